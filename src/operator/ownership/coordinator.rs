@@ -135,14 +135,15 @@ impl<S: LeaseStore> Coordinator<S> {
     }
 
     fn start_shards(&mut self) {
-        let before = self.held.len();
+        let (before, namespaces) = (self.held.len(), Arc::new(self.plan.namespaces().clone()));
         for &shard in self.plan.wanted() {
             if !self.held.contains_key(&shard)
                 && let Some(deadline) = self.plan.may_start(shard, Instant::now())
             {
                 let claim = Claim::until(deadline);
                 let (handing_over, vacated) = (CancellationToken::new(), self.vacated.clone());
-                let tenure = Arc::new(Tenure { claim: claim.clone(), handing_over, vacated });
+                let namespaces = namespaces.clone();
+                let tenure = Arc::new(Tenure { claim: claim.clone(), namespaces, handing_over, vacated });
                 self.held.insert(shard, (claim, Arc::downgrade(&tenure)));
                 self.shards.open(shard, tenure);
                 self.health.shards_held.inc();

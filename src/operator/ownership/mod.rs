@@ -5,6 +5,9 @@
 //! replicas that claim a shard at once, at least one therefore sees the other. It takes a shard off its
 //! list only when every drain of that shard has stopped.
 //!
+//! Only replicas that watch the same namespaces share shards out. Where lists differ, each namespace
+//! goes whole to the replicas with the longest one.
+//!
 //! No clocks are compared. A replica stops pushing [`plan::HOLD`] after it sent its last renewal, and the
 //! others ignore its Lease once they have seen it unchanged for the longer [`plan::EXPIRY`].
 
@@ -14,7 +17,7 @@ mod plan;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
@@ -25,6 +28,8 @@ use crate::connect::{Claim, ResourceId};
 /// One spell of owning one shard. The shard is not released while anyone holds this.
 pub struct Tenure {
     pub claim: Claim,
+    /// Empty means all.
+    namespaces: Arc<BTreeSet<String>>,
     handing_over: CancellationToken,
     vacated: Arc<Notify>,
 }
@@ -57,8 +62,10 @@ impl Shards {
     /// Waits until `resource` is this replica's.
     pub async fn tenure(&self, resource: &ResourceId) -> Arc<Tenure> {
         let mut shard = self.0[plan::shard_of(&resource.to_string(), self.count()) as usize].subscribe();
+        let is_ours =
+            |tenure: &&Arc<Tenure>| tenure.claim.is_held() && plan::covers(&tenure.namespaces, &resource.namespace);
         loop {
-            if let Some(tenure) = shard.borrow_and_update().as_ref().filter(|tenure| tenure.claim.is_held()) {
+            if let Some(tenure) = shard.borrow_and_update().as_ref().filter(is_ours) {
                 return tenure.clone();
             }
             let _ = shard.changed().await;

@@ -22,8 +22,11 @@ pub const SUCCESSOR_PATIENCE: Duration = Duration::from_secs(3);
 pub struct Advert {
     /// The number of shards, which gives `claimed` its meaning.
     pub shards: u32,
-    /// Empty means all.
+    /// The namespaces for which it claims them. Empty means all.
     pub namespaces: BTreeSet<String>,
+    /// All that it watches, if that is more than `namespaces`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watched: Option<BTreeSet<String>>,
     /// It wants no more shards.
     pub leaving: bool,
     /// The shards that it runs, is stopping, or waits for.
@@ -33,7 +36,7 @@ pub struct Advert {
 impl Advert {
     /// The safe reading of a Lease that cannot be understood.
     pub fn claiming_everything() -> Self {
-        Self { shards: 1, namespaces: BTreeSet::new(), leaving: true, claimed: [0].into() }
+        Self { shards: 1, namespaces: BTreeSet::new(), watched: None, leaving: true, claimed: [0].into() }
     }
 
     /// A shard is a range of hashes, so claims can be compared across a change of the number of shards.
@@ -43,9 +46,23 @@ impl Advert {
         self.claimed.range(first as u32..=last as u32).next().is_some()
     }
 
-    fn shares_a_namespace(&self, other: &Self) -> bool {
-        self.namespaces.is_empty() || other.namespaces.is_empty() || !self.namespaces.is_disjoint(&other.namespaces)
+    fn watched(&self) -> &BTreeSet<String> {
+        self.watched.as_ref().unwrap_or(&self.namespaces)
     }
+
+    /// Of the replicas that watch a namespace, those of the highest rank run it: the ones that watch the most.
+    fn rank(&self) -> (bool, usize, &BTreeSet<String>) {
+        (self.watched().is_empty(), self.watched().len(), self.watched())
+    }
+}
+
+/// Whether `namespaces`, of which none means all, has this one.
+pub fn covers(namespaces: &BTreeSet<String>, namespace: &str) -> bool {
+    namespaces.is_empty() || namespaces.contains(namespace)
+}
+
+fn meet(ours: &BTreeSet<String>, theirs: &BTreeSet<String>) -> bool {
+    ours.is_empty() || ours.iter().any(|namespace| covers(theirs, namespace))
 }
 
 /// A Lease, as the API server holds it.
@@ -73,6 +90,8 @@ pub struct Plan {
     name: String,
     /// `claimed` holds the shards that are ours by right.
     wish: Advert,
+    /// The namespaces that are ours by right, while they differ from those that we claim shards for.
+    next_namespaces: Option<BTreeSet<String>>,
     /// The live replicas that can meet our resources.
     peers: BTreeMap<String, Advert>,
     seen: BTreeMap<String, Peer>,
@@ -82,8 +101,9 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(name: String, shards: u32, namespaces: BTreeSet<String>) -> Self {
-        let wish = Advert { shards, namespaces, leaving: false, claimed: BTreeSet::new() };
-        Self { name, wish, peers: BTreeMap::new(), seen: BTreeMap::new(), renewal: None, leaving_since: None }
+        let wish = Advert { shards, namespaces, watched: None, leaving: false, claimed: BTreeSet::new() };
+        let (peers, seen) = Default::default();
+        Self { name, wish, next_namespaces: None, peers, seen, renewal: None, leaving_since: None }
     }
 
     /// Takes in a consistent list of all Leases, and returns those that have expired.
@@ -99,17 +119,27 @@ impl Plan {
         let is_live = |peer: &Peer| asked < peer.unchanged_since + EXPIRY;
         self.seen.retain(|name, peer| is_live(peer) || records.iter().any(|record| record.name == *name));
         self.peers = (self.seen.iter())
-            .filter(|(_, peer)| is_live(peer) && peer.record.advert.shares_a_namespace(&self.wish))
+            .filter(|(_, peer)| is_live(peer) && meet(peer.record.advert.watched(), self.wish.watched()))
             .map(|(name, peer)| (name.clone(), peer.record.advert.clone()))
             .collect();
-        self.wish.claimed = self.share();
+        let ours = self.namespaces_by_right();
+        self.wish.claimed = if ours.as_ref() == Some(&self.wish.namespaces) { self.share() } else { BTreeSet::new() };
+        self.next_namespaces = ours.filter(|ours| *ours != self.wish.namespaces && !self.wish.leaving);
         self.seen.values().filter(|peer| !is_live(peer)).map(|peer| peer.record.clone()).collect()
+    }
+
+    /// Those that no replica of a higher rank watches; `None` if that leaves none.
+    fn namespaces_by_right(&self) -> Option<BTreeSet<String>> {
+        let higher = || self.peers.values().filter(|advert| !advert.leaving && advert.rank() > self.wish.rank());
+        let mut ours = self.wish.watched().clone();
+        ours.retain(|namespace| !higher().any(|advert| covers(advert.watched(), namespace)));
+        (!ours.is_empty() || self.wish.watched().is_empty()).then_some(ours)
     }
 
     /// Rendezvous hashing, so that a replica that comes or goes moves only its own share. While replicas
     /// disagree on the number of shards, those with the most do the work.
     fn share(&self) -> BTreeSet<u32> {
-        let staying = || self.peers.iter().filter(|(_, advert)| !advert.leaving);
+        let staying = || self.peers.iter().filter(|(_, advert)| !advert.leaving && advert.rank() == self.wish.rank());
         if self.wish.leaving || staying().any(|(_, advert)| advert.shards > self.wish.shards) {
             return BTreeSet::new();
         }
@@ -136,6 +166,11 @@ impl Plan {
         &self.wish.claimed
     }
 
+    /// The namespaces that a shard runs for. They change only while no shard is held.
+    pub fn namespaces(&self) -> &BTreeSet<String> {
+        &self.wish.namespaces
+    }
+
     /// The deadline until which a wanted shard may run, if it may start. Ask right after `observe`.
     pub fn may_start(&self, shard: u32, now: Instant) -> Option<Instant> {
         let renewal = self.renewal.as_ref().filter(|renewal| renewal.advert.claimed.contains(&shard))?;
@@ -147,15 +182,23 @@ impl Plan {
         let must_leave = self
             .leaving_since
             .is_some_and(|since| now >= since + SUCCESSOR_PATIENCE || self.peers.values().all(|advert| advert.leaving));
-        must_leave || (!self.wish.claimed.contains(&shard) && self.is_claimed_by_a_peer(shard))
+        must_leave
+            || self.next_namespaces.is_some()
+            || (!self.wish.claimed.contains(&shard) && self.is_claimed_by_a_peer(shard))
     }
 
     fn is_claimed_by_a_peer(&self, shard: u32) -> bool {
-        self.peers.values().any(|advert| advert.overlaps(shard, self.wish.shards))
+        let mut rivals = self.peers.values().filter(|advert| meet(&advert.namespaces, &self.wish.namespaces));
+        rivals.any(|advert| advert.overlaps(shard, self.wish.shards))
     }
 
     /// What to write to our Lease, if it is time to. Nothing starts until the write is known to have landed.
-    pub fn begin_renewal(&mut self, held: impl Iterator<Item = u32>, now: Instant) -> Option<Advert> {
+    pub fn begin_renewal(&mut self, held: impl ExactSizeIterator<Item = u32>, now: Instant) -> Option<Advert> {
+        if let Some(namespaces) = self.next_namespaces.take_if(|_| held.len() == 0) {
+            self.wish.watched = Some(self.wish.watched().clone()).filter(|watched| *watched != namespaces);
+            self.wish.namespaces = namespaces;
+            self.wish.claimed = self.share();
+        }
         let mut advert = self.wish.clone();
         advert.claimed.extend(held);
         self.renewal.take_if(|last| last.advert != advert || now >= last.sent + RENEW_EVERY);

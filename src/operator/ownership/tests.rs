@@ -22,6 +22,7 @@ use crate::operator::api_server::ApiError;
 
 const SECOND: Duration = Duration::from_secs(1);
 const RESOURCES: usize = 24;
+const NAMESPACES: [&str; 3] = ["x", "y", "z"];
 /// How long a drain takes to finish and commit.
 const STOPPING: Duration = Duration::from_millis(700);
 
@@ -130,14 +131,14 @@ impl Cluster {
         self.start_in(name, shards, &[])
     }
 
-    /// All resources are in the namespace `home`.
+    /// The resources are dealt out to [`NAMESPACES`].
     fn start_in(&self, name: &str, shards: u32, namespaces: &[&str]) -> Replica {
         let random = StdRng::seed_from_u64(shard_of(name, u32::MAX).into());
         let link = Link { world: self.0.clone(), delay: Arc::new(Mutex::new((QUICK, random))) };
         let shards = Arc::new(Shards::new(shards));
         let mut drains = JoinSet::new();
-        if namespaces.is_empty() || namespaces.contains(&"home") {
-            for resource in 0..RESOURCES {
+        for resource in 0..RESOURCES {
+            if namespaces.is_empty() || namespaces.contains(&NAMESPACES[resource % 3]) {
                 drains.spawn(drain(self.0.clone(), name.into(), shards.clone(), resource));
             }
         }
@@ -174,7 +175,7 @@ impl Cluster {
 }
 
 async fn drain(world: Arc<Mutex<World>>, replica: String, shards: Arc<Shards>, resource: usize) {
-    let id = ResourceId { namespace: "home".into(), name: format!("r{resource}") };
+    let id = ResourceId { namespace: NAMESPACES[resource % 3].into(), name: format!("r{resource}") };
     loop {
         let tenure = shards.tenure(&id).await;
         {
@@ -271,13 +272,23 @@ async fn a_replica_leaves_in_good_time_without_the_api_server() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn replicas_share_only_with_those_that_watch_one_of_their_namespaces() {
+async fn every_resource_has_an_owner_whatever_namespaces_each_replica_watches() {
     let cluster = Cluster::default();
-    let _apart = [cluster.start_in("a", 64, &["home"]), cluster.start_in("b", 64, &["away"])];
+    let _apart = [cluster.start_in("a", 64, &["x", "y"]), cluster.start_in("b", 64, &["z"])];
     sleep(5 * SECOND).await;
-    assert_eq!(cluster.settles_on(&["a"]).await, Duration::ZERO);
-    let _wider = cluster.start_in("c", 64, &["home", "more"]);
+    assert_eq!(cluster.settles_on(&["a", "b"]).await, Duration::ZERO);
+
+    let overlapping = cluster.start_in("c", 7, &["y", "z"]);
     cluster.settles_on(&["a", "c"]).await;
+    let all = [cluster.start("d", 64), cluster.start("e", 64)];
+    cluster.settles_on(&["d", "e"]).await;
+    for replica in all {
+        replica.stop().await;
+    }
+    cluster.settles_on(&["a", "c"]).await;
+    overlapping.stop().await;
+    cluster.settles_on(&["a", "b"]).await;
+    assert!(cluster.longest_gap() < 3 * SECOND, "{:?}", cluster.longest_gap());
 }
 
 #[tokio::test(start_paused = true)]
@@ -292,7 +303,7 @@ async fn a_deleted_lease_still_counts_until_it_would_have_expired() {
 
 #[tokio::test(start_paused = true)]
 async fn no_sequence_of_faults_gives_a_resource_two_owners_or_leaves_it_with_none() {
-    for seed in 0..6 {
+    for seed in 0..10 {
         let mut random = StdRng::seed_from_u64(seed);
         let cluster = Cluster::default();
         let mut replicas = Vec::<Replica>::new();
@@ -300,7 +311,10 @@ async fn no_sequence_of_faults_gives_a_resource_two_owners_or_leaves_it_with_non
             let chosen = random.random_range(0..replicas.len().max(1));
             match random.random_range(0..6) {
                 fault if replicas.len() < 2 || (fault == 0 && replicas.len() < 5) => {
-                    replicas.push(cluster.start(&format!("{seed}-{step}"), [3, 8, 8][random.random_range(0..3)]));
+                    let lists: [&[&str]; 5] = [&[], &NAMESPACES, &["x", "y"], &["y", "z"], &["z"]];
+                    let namespaces = if seed % 2 == 0 { &[] } else { lists[random.random_range(0..5)] };
+                    let shards = [3, 8, 8][random.random_range(0..3)];
+                    replicas.push(cluster.start_in(&format!("{seed}-{step}"), shards, namespaces));
                 }
                 1 => drop(tokio::spawn(replicas.swap_remove(chosen).stop())),
                 2 => {
@@ -313,6 +327,8 @@ async fn no_sequence_of_faults_gives_a_resource_two_owners_or_leaves_it_with_non
         for replica in &replicas {
             replica.link.set_delay(QUICK);
         }
+        // So that someone watches each namespace.
+        let _last = (seed % 2 == 1).then(|| [["x", "y"], ["y", "z"]].map(|list| cluster.start_in(list[0], 8, &list)));
         sleep(90 * SECOND).await;
         assert!(cluster.workers().is_some(), "seed {seed}");
     }

@@ -38,7 +38,8 @@ pub struct Controller {
     pub ff_gain: Option<f64>,
     /// For smith: how the metric answers a change of the rate.
     pub model: Option<Model>,
-    /// Turns a change of the setpoint into a gradual one, starting from 0. Default: none.
+    /// For pid, pidff and smith: turns a change of the setpoint into a gradual one, starting from 0.
+    /// Default: none.
     pub setpoint_filter: Option<Filter>,
     /// On an edit, bumpless carries on from the current rate and reset clears the integral.
     /// Default bumpless.
@@ -46,6 +47,26 @@ pub struct Controller {
     pub on_retune: OnRetune,
     /// The thresholds of band.
     pub band: Option<Band>,
+}
+
+impl Controller {
+    /// Names the settings that `auto` has no use for, which suggest that `type` was forgotten. They
+    /// are no error, so that `type` alone can switch between controllers.
+    pub fn ignored_settings(&self) -> Option<String> {
+        let settings = [
+            ("gains", self.gains.is_some()),
+            ("iClamp", self.i_clamp.is_some()),
+            ("ffGain", self.ff_gain.is_some()),
+            ("model", self.model.is_some()),
+            ("setpointFilter", self.setpoint_filter.is_some()),
+            ("onRetune", self.on_retune == OnRetune::Reset),
+            ("band", self.band.is_some()),
+        ];
+        let names: Vec<_> = settings.into_iter().filter_map(|(name, is_set)| is_set.then_some(name)).collect();
+        (self.kind == ControllerKind::Auto && !names.is_empty()).then(|| {
+            format!("the controller is auto, which ignores {}; set controller.type to run another", names.join(", "))
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Spec, is_default};
+use super::{Spec, Target, is_default};
 
 pub const SUSPEND_ANNOTATION: &str = "gaardrail.io/suspend";
 pub const MAX_RATE_ANNOTATION: &str = "gaardrail.io/max-rate";
@@ -20,7 +20,7 @@ pub struct Overrides {
     pub suspend: bool,
     /// The ceiling that gaardrail.io/max-rate has set.
     pub max_rate: Option<f64>,
-    /// Why an annotation could not be read. The drain is suspended until it is corrected.
+    /// Why an annotation could not be followed. The drain is suspended until it is corrected.
     pub invalid: Option<String>,
 }
 
@@ -44,9 +44,19 @@ impl Overrides {
         overrides
     }
 
+    /// What they come to for `spec`. A ceiling with no rate to lower suspends, as one that cannot be read does.
+    #[must_use]
+    pub fn in_force(&self, spec: &Spec) -> Self {
+        if self.max_rate.is_none() || !matches!(spec.target, Target::Scale(_)) {
+            return self.clone();
+        }
+        let invalid = format!("{MAX_RATE_ANNOTATION} must be removed, as target.scale has no rate");
+        Self { suspend: true, max_rate: None, invalid: Some(invalid) }
+    }
+
     /// The spec that is in force. Its `rate.max` may be 0, which no valid spec's is.
     pub fn apply(&self, mut spec: Spec) -> Spec {
-        spec.suspend |= self.suspend;
+        spec.suspend |= self.in_force(&spec).suspend;
         if let (Some(rate), Some(ceiling)) = (&mut spec.rate, self.max_rate) {
             rate.max = rate.max.min(ceiling);
             rate.min = rate.min.map(|min| min.min(ceiling));

@@ -14,7 +14,8 @@ pub struct Status {
     /// The generation of the spec that is in force; -1 until the operator has seen the resource.
     pub observed_generation: Option<i64>,
     /// Ready means working as asked. Stalled means that only a change of the spec can help.
-    /// QueueReady, TargetReady and MetricReady say what is wrong. RetentionAtRisk warns of loss.
+    /// QueueReady, TargetReady and MetricReady say what is wrong. RetentionAtRisk warns of loss, and
+    /// SettingsIgnored of a controller.type that may have been forgotten.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -102,6 +103,7 @@ impl Condition {
     pub const TARGET_READY: &str = "TargetReady";
     pub const METRIC_READY: &str = "MetricReady";
     pub const RETENTION_AT_RISK: &str = "RetentionAtRisk";
+    pub const SETTINGS_IGNORED: &str = "SettingsIgnored";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -75,7 +75,7 @@ fn report(part: &str, finding: Result<String, String>) -> usize {
 }
 
 async fn try_queue(spec: &Spec, context: &Context) -> Finding {
-    let backlog = queue::open(&spec.queue, context)?.backlog().await?;
+    let backlog = queue::open(&spec.queue, context)?.backlog().await?.whole()?;
     let Some(depth) = backlog.depth else { return Ok("it never runs dry".into()) };
     let partitions = backlog.partitions.map(|count| format!(", partitions: {count}")).unwrap_or_default();
     Ok(format!("messages waiting: {depth}{partitions}"))
@@ -111,7 +111,7 @@ async fn read(source: &Source, spec: &Spec, context: &Context) -> Result<Option<
     };
     let queue = queue::open(&spec.queue, context)?;
     Ok(match own.signal {
-        Signal::Depth => Some(queue.backlog().await?.depth.unwrap_or_default() as f64),
+        Signal::Depth => Some(queue.backlog().await?.whole()?.depth.unwrap_or_default() as f64),
         Signal::Age => Some(queue.oldest_age().await?.as_secs_f64()),
         Signal::Latency | Signal::Utilization => None,
     })

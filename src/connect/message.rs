@@ -30,7 +30,8 @@ impl Message {
     }
 }
 
-/// Identifies a stream of messages and its reader. A topic that is made again is another stream.
+/// Identifies a stream of messages and its reader. A topic that is made again is another stream, and
+/// so is a partition once its log has been truncated.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Origin {
     pub cluster: String,

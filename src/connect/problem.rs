@@ -26,4 +26,10 @@ impl Problem {
     pub fn stalled(reason: &'static str, message: impl AsRef<str>) -> Self {
         Self { stalled: true, ..Self::new(reason, message) }
     }
+
+    /// The same problem, with a word on where it was met.
+    #[must_use]
+    pub fn during(self, act: &str) -> Self {
+        Self { stalled: self.stalled, ..Self::new(self.reason, format!("{act}: {self}")) }
+    }
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::{
-    api::{Condition, Status, Truth},
+    api::{Condition, MAX_RATE_ANNOTATION, Status, Truth},
     connect::Problem,
 };
 
@@ -16,6 +16,7 @@ pub struct Findings {
     /// The metric and every guard.
     pub metric: Check,
     pub retention_warning: Option<Problem>,
+    pub ignored_settings: Option<Problem>,
     pub is_suspended: bool,
     pub tripped_guards: Vec<String>,
 }
@@ -45,6 +46,7 @@ impl Findings {
         flag(status, Condition::RECONCILING, reconciling.as_ref(), now);
         flag(status, Condition::STALLED, stalled, now);
         flag(status, Condition::RETENTION_AT_RISK, self.retention_warning.as_ref(), now);
+        flag(status, Condition::SETTINGS_IGNORED, self.ignored_settings.as_ref(), now);
         for (kind, check, works) in parts {
             match check {
                 Some(Ok(())) => status.set_condition(kind, Truth::True, "Working", works, now),
@@ -61,10 +63,14 @@ impl Findings {
             (Truth::False, "BadMessage", format!("a message blocks its partition: {}; {advice}", blocked.reason))
         } else if is_starting {
             (Truth::Unknown, "Starting", "connecting".into())
-        } else if self.tripped_guards.is_empty() {
-            (Truth::True, "Draining", "working as asked".into())
-        } else {
+        } else if status.overrides.max_rate == Some(0.0) {
+            (Truth::True, "HeldByAnnotation", format!("stopped, as {MAX_RATE_ANNOTATION} is 0; raise or remove it"))
+        } else if !self.tripped_guards.is_empty() {
             (Truth::True, "HeldByGuard", format!("held by guard {}", self.tripped_guards.join(", ")))
+        } else if let Some(ignored) = &self.ignored_settings {
+            (Truth::True, "Draining", format!("working, but {ignored}"))
+        } else {
+            (Truth::True, "Draining", "working as asked".into())
         }
     }
 }

@@ -196,8 +196,14 @@ impl ControlLoop {
         self.settings.send_modify(|settings| settings.rate = self.decision.rate);
         let is_scaling = matches!(self.spec.target, api::Target::Scale(_));
         let backlog = &self.connectors.backlog.value;
+        let out_of_reach = backlog.value().and_then(|backlog| backlog.out_of_reach.as_ref());
+        let queue_problems =
+            [self.health.dead_letter_problem.as_ref(), self.health.receive_problem.as_ref(), out_of_reach];
         let findings = Findings {
-            queue: all([backlog.check(), Some(self.health.receive_problem.clone().map_or(Ok(()), Err))]),
+            queue: all([
+                backlog.check(),
+                Some(queue_problems.into_iter().flatten().next().cloned().map_or(Ok(()), Err)),
+            ]),
             target: match &self.connectors.target.value {
                 _ if is_scaling => self.scaling.check.clone(),
                 Ok(_) => self.health.target.clone(),
@@ -205,6 +211,7 @@ impl ControlLoop {
             },
             metric: all(self.source_checks()),
             retention_warning: backlog.value().and_then(|backlog| backlog.retention_warning.clone()),
+            ignored_settings: self.spec.controller.ignored_settings().map(|why| Problem::new("SettingsIgnored", why)),
             is_suspended: self.spec.suspend,
             tripped_guards: self.regulator.tripped_guards().map(str::to_owned).collect(),
         };
@@ -213,8 +220,7 @@ impl ControlLoop {
 
     fn source_checks(&self) -> impl Iterator<Item = Check> {
         let guards = self.connectors.guards.iter().map(|(name, guard)| {
-            let named = |problem: Problem| Problem { message: format!("guard {name}: {problem}"), ..problem };
-            guard.value.check().map(|check| check.map_err(named))
+            guard.value.check().map(|check| check.map_err(|problem| problem.during(&format!("guard {name}"))))
         });
         std::iter::once(self.connectors.metric.value.check()).chain(guards)
     }

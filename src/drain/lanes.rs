@@ -50,6 +50,7 @@ struct Lane {
     stuck_bytes: usize,
     problem: Option<Problem>,
     blocked: BTreeMap<i64, String>,
+    dead_letter_problem: Option<Problem>,
 }
 
 /// A batch that could start now.
@@ -162,6 +163,10 @@ impl Lanes {
         troubled.min_by_key(|lane| (lane.from.partition, lane.id))?.problem.as_ref()
     }
 
+    pub fn dead_letter_problem(&self) -> Option<&Problem> {
+        self.turns.iter().filter_map(|lane| lane.dead_letter_problem.as_ref()).min_by_key(|problem| &problem.message)
+    }
+
     pub fn blocked(&self) -> Vec<Blocked> {
         let first_of = |lane: &Lane| {
             let (&offset, reason) = lane.blocked.first_key_value()?;
@@ -189,6 +194,7 @@ impl Lane {
             stuck_bytes: 0,
             problem: None,
             blocked: BTreeMap::new(),
+            dead_letter_problem: None,
         }
     }
 
@@ -213,7 +219,7 @@ impl Lane {
             self.blocked.retain(|&offset, _| done.iter().all(|message| message.offset != offset));
         }
         if self.blocked.is_empty() {
-            (self.failures, self.problem, self.stuck_bytes) = (0, None, 0);
+            (self.failures, self.problem, self.dead_letter_problem, self.stuck_bytes) = (0, None, None, 0);
         }
         self.is_isolating &= self.batch_limit > 1 && !self.waiting.is_empty();
         if !self.is_isolating {
@@ -237,7 +243,8 @@ impl Lane {
                 (self.batch_limit, self.is_isolating) = (left / 2, true);
                 return;
             }
-            Setback::Blocked(reason) => {
+            Setback::Blocked { reason, refusal } => {
+                self.dead_letter_problem.clone_from(refusal);
                 (self.batch_limit, self.is_isolating, self.problem) = (1, false, None);
                 self.blocked.insert(offset, reason.clone());
             }

@@ -40,10 +40,20 @@ pub enum Setback {
     Timeout(Problem),
     /// One of several messages is bad.
     HoldsBadMessage,
-    /// The first message is bad, for this reason, and has nowhere to go.
-    Blocked(String),
+    /// The first message is bad, and has nowhere to go.
+    Blocked {
+        reason: String,
+        /// Why the dead-letter topic did not take it, if there is one.
+        refusal: Option<Problem>,
+    },
     SetUp(Problem),
     NotOwned,
+}
+
+impl Setback {
+    fn passing(problem: Problem) -> Self {
+        Self::Passing { problem, retry_after: None }
+    }
 }
 
 pub struct Push {
@@ -102,7 +112,7 @@ impl Route {
 
         let mut connection = match slot.take() {
             Some(connection) => connection,
-            None => self.target.connect().await.map_err(|problem| Setback::Passing { problem, retry_after: None })?,
+            None => self.target.connect().await.map_err(Setback::passing)?,
         };
         let started = Instant::now();
         let result = connection.push(Batch { from, messages, lease: &self.shared.host.lease }).await;
@@ -116,7 +126,9 @@ impl Route {
                 Ok(count)
             }
             Ok(Pushed::AlreadyStoredBelow(offset)) => {
-                self.queue.skip_to(from, offset);
+                self.queue.skip_to(from, offset).await.map_err(Setback::passing)?;
+                let range = format!("offsets {} to {} of partition {}", first.offset, offset - 1, from.partition);
+                self.shared.notifier.inform("AlreadyStored", &format!("passed over {range}, which the target holds"));
                 Ok(messages.partition_point(|message| message.offset < offset))
             }
             Err(Fault::Rejected(_)) if messages.len() > 1 => Err(Setback::HoldsBadMessage),
@@ -131,7 +143,7 @@ impl Route {
     async fn dead_letter(&self, from: &Assignment, message: &Message, reason: &str) -> Result<usize, Setback> {
         let reason = Problem::new("BadMessage", reason).message;
         let Some(dead_letter) = &self.delivery.dead_letter else {
-            return Err(Setback::Blocked(reason));
+            return Err(Setback::Blocked { reason, refusal: None });
         };
         let most = dead_letter.max_consecutive();
         if self
@@ -145,7 +157,9 @@ impl Route {
         }
         if let Err(problem) = self.queue.dead_letter(&dead_letter.topic, from, message, &reason).await {
             let _ = self.dead_letters_in_a_row.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));
-            return Err(Setback::Blocked(format!("{reason}; it could not be dead-lettered: {problem}")));
+            let reason = format!("{reason}; it could not be dead-lettered: {problem}");
+            let refusal = problem.during("a bad message in status.blocked could not be dead-lettered");
+            return Err(Setback::Blocked { reason, refusal: Some(refusal) });
         }
         self.shared.meters.dead_letters.inc();
         tracing::warn!(partition = from.partition, offset = message.offset, "dead-lettered: {reason}");

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use super::{Config, conditions::Findings, progress::Progress, supervisor::Shared};
 use crate::{
     api::{self, Blocked, Condition, Status, Truth},
+    connect::Problem,
     queue::Backlog,
     regulator::Decision,
     source::Reading,
@@ -22,6 +23,7 @@ pub struct Reporter {
     lag: Option<u64>,
     progress: Progress,
     expired: u64,
+    truncation: Option<Problem>,
     /// When the last period ended, and the messages confirmed until then.
     period_end: Option<(Instant, u64)>,
     throughput: Option<f64>,
@@ -36,6 +38,7 @@ impl Reporter {
             lag: None,
             progress: Progress::default(),
             expired: 0,
+            truncation: None,
             period_end: None,
             throughput: None,
             sampled_at: None,
@@ -53,6 +56,10 @@ impl Reporter {
             let message =
                 format!("retention removed {gap} messages before they were drained; going on from the earliest");
             self.shared.notifier.warn("MessagesExpired", &message);
+        }
+        let announced = std::mem::replace(&mut self.truncation, backlog.truncation.clone());
+        if let Some(truncation) = self.truncation.as_ref().filter(|_| self.truncation != announced) {
+            self.shared.notifier.warn(truncation.reason, &truncation.message);
         }
     }
 
@@ -95,7 +102,7 @@ impl Reporter {
             model: decision.model,
             terms: Some(decision.terms),
             desired_replicas,
-            overrides: config.overrides.clone(),
+            overrides: config.overrides.in_force(&config.spec),
         };
         findings.write(&mut new);
         self.announce(&old, &new);
@@ -116,10 +123,11 @@ impl Reporter {
                 continue;
             }
             match (kind.as_str(), status) {
-                (Condition::READY, Truth::True) if reason != "HeldByGuard" => {
+                (Condition::READY, Truth::True) if !reason.starts_with("HeldBy") => {
                     self.shared.notifier.inform(reason, message);
                 }
-                (Condition::READY, Truth::True | Truth::False) | (Condition::RETENTION_AT_RISK, _) => {
+                (Condition::READY, Truth::True | Truth::False)
+                | (Condition::RETENTION_AT_RISK | Condition::SETTINGS_IGNORED, _) => {
                     self.shared.notifier.warn(reason, message);
                 }
                 (_, Truth::False) if ready_reason != Some(reason) => self.shared.notifier.warn(reason, message),

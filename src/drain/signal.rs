@@ -33,7 +33,7 @@ impl Source for QueueSignal {
         let busy = now.busy_worker_time - before.busy_worker_time;
         let bottomless = || Problem::stalled("NoDepth", "a constant queue has no depth; choose another signal");
         Reading::current(match self.signal {
-            Signal::Depth => self.queue.backlog().await?.depth.ok_or_else(bottomless)? as f64,
+            Signal::Depth => self.queue.backlog().await?.whole()?.depth.ok_or_else(bottomless)? as f64,
             Signal::Age => self.queue.oldest_age().await?.as_secs_f64(),
             // Time in pushes that have not ended counts, so that a target that hangs does not read 0.
             Signal::Latency => busy / (now.pushes - before.pushes).max(1) as f64,

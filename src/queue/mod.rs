@@ -36,9 +36,11 @@ pub trait Queue: Send + Sync {
     /// Marks messages as done, in any order. Nothing is committed past one that is not.
     fn acknowledge(&self, from: &Assignment, messages: &[Message]);
 
-    /// Hints that the target already holds all of the partition below `offset`, so that the queue
-    /// need not fetch it. Messages that were received are still acknowledged.
-    fn skip_to(&self, _from: &Assignment, _offset: i64) {}
+    /// Takes the target's word that it holds all of the partition below `offset`, unless the queue
+    /// has no such offset. After `Ok`, those messages that were received are still acknowledged.
+    async fn skip_to(&self, _from: &Assignment, _offset: i64) -> Result<(), Problem> {
+        Ok(())
+    }
 
     /// Returns once `topic` holds the message's original bytes, with its origin and `reason`.
     async fn dead_letter(&self, topic: &str, from: &Assignment, message: &Message, reason: &str)
@@ -85,8 +87,19 @@ pub struct Backlog {
     pub depth: Option<u64>,
     /// The most consumers that could share the queue.
     pub partitions: Option<u32>,
+    /// Set while a part of the queue cannot be read, which `depth` leaves out. The rest is drained.
+    pub out_of_reach: Option<Problem>,
+    /// The latest time that the queue lost messages from its end, since it was opened.
+    pub truncation: Option<Problem>,
     /// Messages that retention removed before they were reached, since the queue was opened.
     pub expired: u64,
     /// Set while retention is on course to remove more.
     pub retention_warning: Option<Problem>,
+}
+
+impl Backlog {
+    /// Itself, if it covers the whole queue.
+    pub fn whole(self) -> Result<Self, Problem> {
+        self.out_of_reach.clone().map_or(Ok(self), Err)
+    }
 }

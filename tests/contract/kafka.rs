@@ -1,11 +1,17 @@
 //! Kafka, against the rig's broker.
 
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use futures::FutureExt;
+use gaardrail::queue::Want;
 use rdkafka::{
     ClientConfig,
     admin::{AdminClient, AdminOptions, NewTopic, TopicReplication},
     client::DefaultClientContext,
 };
 use serde_json::{Value, json};
+use tokio::time::sleep;
 
 use crate::{
     queue,
@@ -33,7 +39,7 @@ impl<const ENVELOPE: bool> queue::Fixture for Kafka<ENVELOPE> {
         let topic = unique();
         let new = NewTopic::new(&topic, 1, TopicReplication::Fixed(1));
         admin.create_topics([&new], &AdminOptions::new()).await.unwrap().remove(0).unwrap();
-        until(async || admin.inner().fetch_watermarks(&topic, 0, std::time::Duration::from_secs(1)).is_ok()).await;
+        until(async || admin.inner().fetch_watermarks(&topic, 0, Duration::from_secs(1)).is_ok()).await;
         Self { admin, topic }
     }
 
@@ -56,4 +62,31 @@ impl<const ENVELOPE: bool> queue::Fixture for Kafka<ENVELOPE> {
     async fn remove(self) {
         self.admin.delete_topics(&[&self.topic], &AdminOptions::new()).await.unwrap().remove(0).unwrap();
     }
+}
+
+/// Left alone, librdkafka sleeps for up to a second while every partition is paused.
+#[tokio::test]
+async fn a_partition_that_was_paused_is_fetched_as_soon_as_there_is_room() {
+    use queue::Fixture as _;
+    let fixture = Kafka::<false>::create().await;
+    let queue = queue::open(&fixture, fixture.spec());
+    let body = Bytes::from(vec![b'x'; 100_000]);
+    for _ in 0..300 {
+        queue.publish(body.clone()).await.unwrap();
+    }
+    let one = Want { max_messages: 1, max_bytes: usize::MAX, except: &[] };
+    queue.receive(one).await.unwrap();
+
+    // Each round empties a full prefetch. Load can only lengthen a wait, so one short wait is proof.
+    let mut waits = Vec::new();
+    for _ in 0..4 {
+        sleep(Duration::from_millis(200)).await;
+        while queue.receive(one).now_or_never().is_some() {}
+        let start = Instant::now();
+        queue.receive(one).await.unwrap();
+        waits.push(start.elapsed());
+    }
+    assert!(waits[1..].iter().any(|wait| *wait < Duration::from_millis(400)), "{waits:?}");
+    queue.leave().await;
+    fixture.remove().await;
 }

@@ -55,7 +55,7 @@ macro_rules! queue_contract {
 const FEW: Want<'static> = Want { max_messages: 4, max_bytes: usize::MAX, except: &[] };
 const ONE: Want<'static> = Want { max_messages: 1, ..FEW };
 
-fn open(fixture: &impl Fixture, spec: Value) -> Arc<dyn Queue> {
+pub fn open(fixture: &impl Fixture, spec: Value) -> Arc<dyn Queue> {
     let spec: api::Queue = serde_json::from_value(spec).unwrap();
     queue::open(&spec, &context(&spec, &fixture.secrets())).expect("opening reaches no server")
 }

@@ -59,12 +59,14 @@ def test_the_offset_holds_until_the_dead_letter_topic_exists(sink, topics):
     run = sink.drain(topic.spec(), delivery={"deadLetter": {"topic": name}})
     (blocked,) = wait_until(lambda: run.status().get("blocked"))
     assert f'"{name}" does not exist' in blocked["reason"]
+    assert run.wait_for("QueueReady", "False")["reason"] == "TopicMissing"
     wait_until(lambda: topic.committed() == {0: 5})
     holds_for(1.5, lambda: topic.committed() == {0: 5})
 
     dead = topics.create(name=name)
     sink.expect(range(10))
     assert [each.value() for each in dead.read()] == [b"not JSON"]
+    run.wait_for("Ready")
 
 
 def test_a_published_message_is_wrapped_and_goes_to_a_partition_that_is_drained(sink, topics):

@@ -121,5 +121,9 @@ def test_scaling_is_refused_with_its_cause_until_nothing_stands_in_the_way(relea
     assert replicas(kubectl) == 1
 
     kubectl("delete", "horizontalpodautoscaler", "rival")
+    kubectl("annotate", "gr", "scaler", "gaardrail.io/max-rate=5")
+    assert "no rate" in wait_for_reason(kubectl, "scaler", "Ready", "InvalidAnnotation")["message"]
     scale(dryRun=None)
+    holds_for(1, lambda: replicas(kubectl) == 1, "the suspension")
+    kubectl("annotate", "gr", "scaler", "gaardrail.io/max-rate-")
     wait_until(lambda: replicas(kubectl) == topic.partitions)

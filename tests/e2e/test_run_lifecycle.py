@@ -31,6 +31,20 @@ def test_an_edit_is_reloaded_and_an_invalid_one_is_not(gaardrail, http_server):
     annotated = "metadata:\n  annotations: {gaardrail.io/max-rate: '2'}\n"
     run.file.write_text(manifest(fixed_rate(server.url, 7)).replace("metadata:\n", annotated))
     wait_until(lambda: run.status()["drainRate"] == 2, "the annotation")
+    run.file.write_text(run.file.read_text().replace("'2'", "'0'"))
+    wait_until(lambda: run.condition("Ready")["reason"] == "HeldByAnnotation", "the stop")
+
+
+def test_gains_with_no_type_run_auto_and_say_so(gaardrail, http_server):
+    url = http_server(Reply.json({"load": 1})).url
+    metrics, gains = {"json": {"url": url, "path": "load"}}, {"gains": {"kp": 1, "ki": 1}}
+    run = gaardrail.run(fixed_rate(url, setpoint=50, metrics=metrics, controller=gains))
+    assert "auto, which ignores gains" in run.wait_for("Ready")["message"]
+    assert run.condition("SettingsIgnored")["status"] == "True"
+    assert "ignores gains" in gaardrail.cli("check", "-f", run.file).stderr
+
+    run.edit({"controller": {"type": "pid"}})
+    wait_until(lambda: not run.condition("SettingsIgnored"))
 
 
 def test_a_changed_secret_is_used_and_keeps_what_the_api_set(gaardrail, http_server):

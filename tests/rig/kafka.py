@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from confluent_kafka import KafkaException
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, ClusterMetadata
 
 from rig import tools
 from rig.base import HOST, run
@@ -31,7 +31,6 @@ _CLIENT_LOG = logging.getLogger("librdkafka")
 _CLIENT_LOG.addHandler(logging.NullHandler())
 
 _SETTINGS = {
-    "process.roles": "broker,controller",
     "node.id": 1,
     "log.dirs": "data",
     "controller.listener.names": "CONTROLLER",
@@ -66,7 +65,10 @@ _SETTINGS = {
 
 
 class Kafka(Server):
-    """`settings` override the broker's properties; `names` are those in its certificate."""
+    """`settings` override the broker's properties; `names` are those in its certificate.
+
+    With `joins` it is a further broker of that node's cluster, and `settings` give its `node.id`.
+    """
 
     username = "rig"
     password = "rig-password"
@@ -77,10 +79,12 @@ class Kafka(Server):
         directory: Path,
         settings: Mapping[str, object] | None = None,
         names: Sequence[str] = LOOPBACK_NAMES,
+        joins: "Kafka | None" = None,
     ) -> None:
         super().__init__(directory)
         self.settings = dict(settings or {})
         self._names = names
+        self._joins = joins
 
     def address(self, listener: str = "plain") -> str:
         """`host:port` of one of `LISTENERS`. Both SASL listeners take PLAIN and SCRAM."""
@@ -103,6 +107,8 @@ class Kafka(Server):
         keystore = identity.key.read_text() + identity.cert.read_text()
         (self.directory / "keystore.pem").write_text(keystore)
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        if self._joins:
+            cluster = str(self._joins.metadata().cluster_id)
         users = [f"--add-scram={m}=[name={self.username},password={self.password}]" for m in SCRAM]
         arguments = ["format", f"--cluster-id={cluster}", "--config", self._write_properties()]
         run(*_java("kafka.tools.StorageTool"), *arguments, *users, cwd=self.directory)
@@ -110,12 +116,17 @@ class Kafka(Server):
     def command(self) -> Sequence[object]:
         return [*_java("kafka.Kafka"), self._write_properties()]
 
+    def metadata(self) -> ClusterMetadata:
+        return AdminClient(self.client_settings()).list_topics(timeout=2)
+
     def probe(self) -> object:
         socket.create_connection((HOST, self.port), timeout=1).close()
-        return AdminClient(self.client_settings()).list_topics(timeout=2).brokers
+        return self.metadata().brokers
 
     def _write_properties(self) -> Path:
         bound = {name: self.address(name) for name in LISTENERS}
+        if self._joins:
+            del bound["controller"]
         advertised = dict(bound)
         if (self.directory / "advertised.port").exists():
             advertised["plain"] = self.address("advertised")
@@ -124,7 +135,8 @@ class Kafka(Server):
             "listeners": ",".join(f"{name}://{at}" for name, at in bound.items()),
             "advertised.listeners": ",".join(f"{name}://{at}" for name, at in advertised.items()),
             "listener.security.protocol.map": ",".join(map(":".join, LISTENERS.items())),
-            "controller.quorum.voters": f"1@{bound['controller']}",
+            "controller.quorum.voters": f"1@{(self._joins or self).address('controller')}",
+            "process.roles": "broker" if self._joins else "broker,controller",
             "ssl.truststore.location": Authority().cert,
         }
         security = "org.apache.kafka.common.security"

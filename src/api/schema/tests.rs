@@ -106,3 +106,20 @@ fn annotations_only_slow_a_drain_down() {
     assert_eq!(in_force("suspend", "yes"), (true, 30.0, 5000.0));
     assert_eq!(in_force("suspend", "false"), (false, 30.0, 5000.0));
 }
+
+#[test]
+fn every_setting_that_auto_has_no_use_for_is_named() {
+    let ignored =
+        |controller| spec().patched(&json!({"controller": controller})).unwrap().controller.ignored_settings();
+    let settings = json!({
+        "gains": {"kp": 1, "ki": 1}, "iClamp": 1, "ffGain": 1, "onRetune": "reset",
+        "model": {"gain": 1, "timeConstant": "1s", "deadTime": "1s"},
+        "setpointFilter": {"type": "exponential"},
+        "band": {"act": 9, "relax": 1, "whenHigh": "decrease"},
+    });
+    for (name, value) in settings.as_object().unwrap() {
+        assert!(ignored(json!({name: value})).unwrap().contains(name.as_str()), "{name}");
+    }
+    assert_eq!(ignored(json!({})), None);
+    assert_eq!(ignored(json!({"type": "step", "gains": settings["gains"]})), None);
+}

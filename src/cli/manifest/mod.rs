@@ -55,7 +55,11 @@ struct Store {
 impl Manifest {
     /// Reads a file, or standard input for `-`. A Secret that is absent is no error here.
     pub fn load(path: &Path) -> anyhow::Result<Self> {
-        Self::parse(&yaml::read(path)?).with_context(|| yaml::name(path))
+        let manifest = Self::parse(&yaml::read(path)?).with_context(|| yaml::name(path))?;
+        if let Some(ignored) = manifest.resource.spec.controller.ignored_settings() {
+            tracing::warn!("{ignored}");
+        }
+        Ok(manifest)
     }
 
     pub fn parse(text: &str) -> anyhow::Result<Self> {

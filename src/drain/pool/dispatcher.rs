@@ -209,7 +209,9 @@ impl<'a> Dispatcher<'a> {
                 self.target_failures.add(brief, Duration::ZERO);
             }
             Some(Setback::SetUp(_)) => self.target_failures.add(Duration::from_secs(1), Duration::ZERO),
-            Some(Setback::HoldsBadMessage | Setback::Blocked(_) | Setback::NotOwned) => self.target_failures.count = 0,
+            Some(Setback::HoldsBadMessage | Setback::Blocked { .. } | Setback::NotOwned) => {
+                self.target_failures.count = 0;
+            }
         }
         self.lanes.settle(lane, push.batch, push.done, setback, Instant::now());
     }
@@ -258,6 +260,7 @@ impl<'a> Dispatcher<'a> {
                 .clone()
                 .filter(|_| self.receive_failures.count > 1)
                 .map(|error| error.1),
+            dead_letter_problem: self.lanes.dead_letter_problem().cloned(),
             blocked: self.lanes.blocked(),
         };
         let busy_workers = self.workers.busy();

@@ -45,6 +45,7 @@ pub struct Settings {
 pub struct Health {
     pub target: Check,
     pub receive_problem: Option<Problem>,
+    pub dead_letter_problem: Option<Problem>,
     pub blocked: Vec<Blocked>,
 }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::bench::{Bench, Id, SECOND, accept, down, refuse};
 use crate::{
     api::LimitedBy,
-    connect::MAX_MESSAGE_BYTES,
+    connect::{MAX_MESSAGE_BYTES, Problem},
     target::{Fault, Pushed},
 };
 
@@ -51,10 +51,19 @@ async fn the_offset_holds_while_the_dead_letter_topic_is_down() {
     bench.run_for(60).await;
     assert_eq!(bench.world.log().acknowledged.len(), 40);
     assert!(bench.health().blocked[0].reason.contains("could not be dead-lettered: the server is down"));
+    assert_eq!(
+        bench.health().dead_letter_problem.map(|problem| (problem.reason, problem.stalled)),
+        Some(("Down", false))
+    );
+
+    bench.world.log().dead_letter_problem = Some(Problem::stalled("InvalidSpec", "it is the topic that is drained"));
+    assert_eq!(bench.run_for(11).await, LimitedBy::BadMessage);
+    assert!(bench.health().dead_letter_problem.unwrap().stalled);
 
     bench.world.log().dead_letter_problem = None;
     bench.run_for(11).await;
     assert_eq!(bench.world.log().acknowledged.len(), 100);
+    assert_eq!(bench.health().dead_letter_problem, None);
 }
 
 #[tokio::test(start_paused = true)]

@@ -2,12 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use rdkafka::{consumer::Consumer as _, error::RDKafkaErrorCode as Code};
+use rdkafka::{Offset, consumer::Consumer as _, error::RDKafkaErrorCode as Code};
 
 use super::{
+    client::list,
+    lineage::Positions,
     link::Link,
     native::{self, Reply},
-    survey::{Offsets, Survey},
+    survey::Survey,
 };
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -19,18 +21,17 @@ const TOLERANCE: Duration = Duration::from_secs(10);
 pub struct Commits<'a> {
     link: &'a Link,
     survey: Survey<'a>,
-    topic_id: String,
-    in_flight: Option<(Reply<'a, ()>, Offsets)>,
-    confirmed: Offsets,
+    in_flight: Option<(Reply<'a, ()>, Positions)>,
+    confirmed: Positions,
     sent_at: Instant,
     failing_since: Option<Instant>,
 }
 
 impl<'a> Commits<'a> {
-    pub fn new(link: &'a Link, survey: Survey<'a>, topic_id: String) -> Self {
-        let (confirmed, sent_at) = (Offsets::new(), Instant::now());
+    pub fn new(link: &'a Link, survey: Survey<'a>) -> Self {
+        let (confirmed, sent_at) = (Positions::new(), Instant::now());
         link.health.lock().committing = None;
-        Self { link, survey, topic_id, in_flight: None, confirmed, sent_at, failing_since: None }
+        Self { link, survey, in_flight: None, confirmed, sent_at, failing_since: None }
     }
 
     /// Starts a commit when one is due, and never waits.
@@ -51,7 +52,7 @@ impl<'a> Commits<'a> {
         }
     }
 
-    pub fn commit(&mut self, offsets: Offsets, timeout: Duration) -> Result<(), Code> {
+    pub fn commit(&mut self, offsets: Positions, timeout: Duration) -> Result<(), Code> {
         self.settle(timeout / 2);
         if self.in_flight.is_none() && (offsets.is_empty() || offsets == self.confirmed) {
             return Ok(());
@@ -65,14 +66,22 @@ impl<'a> Commits<'a> {
         self.confirmed.clear();
     }
 
-    fn positions(&self) -> Offsets {
-        self.link.prefetch.lock().lanes().map(|lane| (lane.from.partition, lane.position())).collect()
+    /// Where every partition that we own stands.
+    pub fn positions(&self) -> Positions {
+        let (prefetch, lineages) = (self.link.prefetch.lock(), self.link.lineages.lock());
+        let positions = prefetch.lanes().map(|lane| (lane.from.partition, lane.position()));
+        positions.filter_map(|(partition, at)| Some((partition, lineages.get(&partition)?.commit(at)))).collect()
     }
 
-    fn send(&mut self, offsets: Offsets) {
+    fn send(&mut self, offsets: Positions) {
         self.sent_at = Instant::now();
         if !offsets.is_empty() {
-            let list = self.survey.commit_list(&self.topic_id, &offsets);
+            let topic = &self.link.settings.spec.topic;
+            let mut list = list(topic, offsets.iter().map(|(&key, commit)| (key, Offset::Offset(commit.offset))));
+            for (mut element, commit) in list.elements().into_iter().zip(offsets.values()) {
+                element.set_metadata(commit.metadata());
+            }
+            native::set_epochs(&mut list, offsets.values().map(|commit| commit.epoch));
             self.in_flight = Some((native::commit(self.survey.consumer.client(), &list), offsets));
         }
     }

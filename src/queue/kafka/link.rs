@@ -1,6 +1,7 @@
 //! The thread that owns the consumer, and what it shares with the async side.
 
 use std::{
+    collections::BTreeMap,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc, OnceLock, Weak,
@@ -17,6 +18,7 @@ use super::{
     Lock, blocking,
     client::{self, Consumer},
     crashed,
+    lineage::Lineage,
     member::Member,
     prefetch::Prefetch,
     settings::{REQUEST_TIMEOUT, Settings},
@@ -30,6 +32,8 @@ pub struct Link {
     pub settings: Arc<Settings>,
     pub history: Arc<Lock<History>>,
     pub prefetch: Lock<Prefetch>,
+    /// For each partition that we own. Locked after `prefetch` and before `history`.
+    pub lineages: Lock<BTreeMap<i32, Lineage>>,
     pub health: Lock<Health>,
     /// There are new messages, or a new problem.
     pub news: Notify,
@@ -56,6 +60,7 @@ impl Link {
             settings,
             history,
             prefetch: Lock::new(Prefetch::new(Instant::now())),
+            lineages: Lock::default(),
             health: Lock::default(),
             news: Notify::new(),
             joining: AtomicBool::new(false),
@@ -163,6 +168,7 @@ impl Link {
         prefetch.lanes().for_each(|lane| lane.from.claim.revoke());
         *prefetch = Prefetch::new(Instant::now());
         drop(prefetch);
+        self.lineages.lock().clear();
         if let Err(problem) = outcome {
             self.report(problem);
         }

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, mem, time::Duration};
 
 use super::{
     Lock,
+    lineage::topic_of,
     link::Link,
     native::Topic,
     peek::{Next, Peeks},
@@ -35,12 +36,13 @@ struct Reading {
 impl Reading {
     fn take(survey: Survey<'_>, link: &Link) -> Result<Self, Problem> {
         let topic = survey.topic(|| !link.stopping.is_cancelled())?;
-        let mut standings = survey.standings(&topic, &link.history)?;
+        let (mut standings, _) = survey.standings(&topic, &link.history)?;
         let (mut rescued, mut in_hand) = (0, BTreeMap::new());
         let mut prefetch = link.prefetch.lock();
         for (&partition, standing) in &mut standings {
             let mut reached = standing.committed.unwrap_or(standing.start);
-            if let Some(lane) = prefetch.lane(partition).filter(|lane| lane.from.origin.topic_id == topic.id) {
+            if let Some(lane) = prefetch.lane(partition).filter(|lane| topic_of(&lane.from.origin.topic_id) == topic.id)
+            {
                 reached = lane.next;
                 standing.position = lane.position().max(standing.start);
                 rescued += (lane.next.min(standing.start) - lane.position()).max(0);
@@ -55,7 +57,8 @@ impl Reading {
 impl Gauges {
     pub fn backlog(&self, survey: Survey<'_>, link: &Link) -> Result<Backlog, Problem> {
         let Reading { topic, mut standings, rescued, in_hand } = Reading::take(survey, link)?;
-        if let Some(problem) = link.problem() {
+        let out_of_reach = survey.missing_leaders(&topic);
+        if let Some(problem) = link.problem().or_else(|| out_of_reach.clone().filter(|_| standings.is_empty())) {
             return Err(problem);
         }
         let mut resting = mem::replace(&mut *self.previous.lock(), standings.clone());
@@ -70,16 +73,20 @@ impl Gauges {
         }
         let left: i64 = standings.values().map(Standing::lag).sum();
         let retention_warning = self.forecast.lock().update(survey, &standings);
+        let history = link.history.lock();
         Ok(Backlog {
             depth: Some((left + rescued) as u64),
-            partitions: Some(standings.len() as u32),
-            expired: link.history.lock().expired,
+            partitions: Some(survey.settings.partitions(topic.partitions)?.len() as u32),
+            out_of_reach,
+            expired: history.expired,
+            truncation: history.truncation.clone(),
             retention_warning,
         })
     }
 
     pub fn oldest_age(&self, survey: Survey<'_>, link: &Link) -> Result<Duration, Problem> {
         let Reading { topic, mut standings, in_hand, .. } = Reading::take(survey, link)?;
+        survey.missing_leaders(&topic).map_or(Ok(()), Err)?;
         standings.retain(|partition, standing| standing.lag() > 0 && !in_hand.contains_key(partition));
         let peeked = self.peeks.lock().look(survey.settings, &topic.id, &standings)?;
         let elsewhere =

@@ -2,12 +2,13 @@
 //!
 //! One thread ([`link`]) owns the consumer. It keeps its place in the group ([`member`]) and moves
 //! messages into a bounded [`prefetch`], from which `receive` takes them. Acknowledgements go to each
-//! partition's [`tracker`], whose position [`commits`] sends to the cluster.
+//! partition's [`tracker`], whose position [`commits`] sends to the cluster with its [`lineage`].
 
 mod buffer;
 mod client;
 mod commits;
 mod envelope;
+mod lineage;
 mod link;
 mod measure;
 mod member;
@@ -28,6 +29,7 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use rdkafka::Offset;
 
 use self::{link::Link, measure::Gauges, producer::Producer, settings::Settings, survey::History};
 use super::{Backlog, Queue, Run, Want};
@@ -98,7 +100,7 @@ impl Queue for Kafka {
                 return Err(problem);
             }
             if link.stopping.run_until_cancelled(news).await.is_none() {
-                return Err(Problem::new("GroupLeft", "the consumer left its group"));
+                return Err(left_group());
             }
         }
     }
@@ -109,11 +111,21 @@ impl Queue for Kafka {
         }
     }
 
-    fn skip_to(&self, from: &Assignment, offset: i64) {
-        if let Some(link) = &*self.link.lock() {
-            link.prefetch.lock().skip_to(from, offset);
-            link.wake();
+    async fn skip_to(&self, from: &Assignment, offset: i64) -> Result<(), Problem> {
+        let (link, partition) = (self.link()?, from.partition);
+        let ends = link.ask(move |survey, _| survey.offsets_at(&[partition], Offset::End)).await?;
+        let (mut prefetch, mut lineages) = (link.prefetch.lock(), link.lineages.lock());
+        let Some(lineage) = lineages.get_mut(&partition).filter(|_| from.claim.is_held()) else {
+            return Err(left_group());
+        };
+        link.wake();
+        if let Some(&end) = ends.get(&partition).filter(|&&end| end < offset) {
+            lineage.truncated_at.get_or_insert(end);
+            return Err(Problem::new("LogTruncated", "the target holds offsets past the end of the partition"));
         }
+        lineage.forget_epochs();
+        prefetch.skip_to(from, offset);
+        Ok(())
     }
 
     async fn dead_letter(
@@ -176,6 +188,10 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Problem> +
     let (answer, answered) = tokio::sync::oneshot::channel();
     let _ = std::thread::Builder::new().name("kafka-request".into()).spawn(move || drop(answer.send(work())));
     answered.await.unwrap_or_else(|_| Err(crashed()))
+}
+
+fn left_group() -> Problem {
+    Problem::new("GroupLeft", "the consumer left its group")
 }
 
 fn crashed() -> Problem {

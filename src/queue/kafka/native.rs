@@ -85,6 +85,26 @@ pub fn headers<'a>(message: &'a BorrowedMessage<'_>) -> impl Iterator<Item = (&'
     })
 }
 
+/// The leader epoch in which a message was written, if its broker tells.
+pub fn epoch_of(message: &BorrowedMessage<'_>) -> Option<i32> {
+    // SAFETY: the message is alive.
+    Some(unsafe { c::rd_kafka_message_leader_epoch(message.ptr()) }).filter(|&epoch| epoch >= 0)
+}
+
+/// The leader epoch of each element of a list.
+pub fn epochs(list: &TopicPartitionList) -> impl Iterator<Item = Option<i32>> {
+    // SAFETY: each index is within the list.
+    let epoch = |index| unsafe { c::rd_kafka_topic_partition_get_leader_epoch((*list.ptr()).elems.add(index)) };
+    (0..list.count()).map(epoch).map(|epoch| (epoch >= 0).then_some(epoch))
+}
+
+pub fn set_epochs(list: &mut TopicPartitionList, epochs: impl IntoIterator<Item = Option<i32>>) {
+    for (index, epoch) in (0..list.count()).zip(epochs) {
+        // SAFETY: the index is within the list, which no one else is using.
+        unsafe { c::rd_kafka_topic_partition_set_leader_epoch((*list.ptr()).elems.add(index), epoch.unwrap_or(-1)) };
+    }
+}
+
 /// A broker's thread with nothing to fetch sleeps for up to a second, and resuming a partition does
 /// not wake it. Setting the SASL login, here to what it already is, is the one call that does.
 pub fn wake_brokers<C: ClientContext>(client: &Client<C>, [username, password]: &[CString; 2]) {
@@ -116,6 +136,7 @@ pub struct Topic {
     /// As Kafka's own tools print it.
     pub id: String,
     pub partitions: i32,
+    pub leaderless: Vec<i32>,
 }
 
 /// A topic id as librdkafka prints it, in the alphabet of Kafka's own tools.
@@ -131,9 +152,12 @@ pub fn describe<'a, C: ClientContext>(client: &'a Client<C>, topic: &CStr, timeo
             let topics = list(|count| c::rd_kafka_DescribeTopics_result_topics(result, count));
             let &topic = topics.first().ok_or(Code::UnknownTopicOrPartition)?;
             ok(c::rd_kafka_error_code(c::rd_kafka_TopicDescription_error(topic)))?;
+            let partitions = list(|count| c::rd_kafka_TopicDescription_partitions(topic, count));
+            let leaderless = partitions.iter().filter(|&&info| c::rd_kafka_TopicPartitionInfo_leader(info).is_null());
             Ok(Topic {
                 id: topic_id(&text(c::rd_kafka_Uuid_base64str(c::rd_kafka_TopicDescription_topic_id(topic)))),
-                partitions: list(|count| c::rd_kafka_TopicDescription_partitions(topic, count)).len() as i32,
+                partitions: partitions.len() as i32,
+                leaderless: leaderless.map(|&info| c::rd_kafka_TopicPartitionInfo_partition(info)).collect(),
             })
         }
     }

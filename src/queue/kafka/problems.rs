@@ -64,6 +64,7 @@ impl Connections {
             | Code::MessageTimedOut
             | Code::BrokerTransportFailure
             | Code::AllBrokersDown
+            | Code::DestroyBroker
             | Code::WaitingForCoordinator => match self.latest() {
                 Some(problem) => return problem,
                 None => ("Unreachable", format!("Kafka at {} does not answer", settings.spec.brokers.join(", "))),

@@ -16,14 +16,12 @@ use rdkafka::{
 use super::{
     Lock,
     client::{Consumer, list, list_of},
+    lineage::{Commit, Positions},
     native::{self, Topic},
     problems::code_of,
     settings::{REQUEST_TIMEOUT, Settings},
 };
 use crate::{api::StartAt, connect::Problem};
-
-/// Each commit names its topic, so that it is never applied to another of the same name.
-const COMMIT_PREFIX: &str = "gaardrail topic ";
 
 pub type Offsets = BTreeMap<i32, i64>;
 pub type Standings = BTreeMap<i32, Standing>;
@@ -60,6 +58,7 @@ pub struct History {
     started: bool,
     pub expired: u64,
     counted_below: Offsets,
+    pub truncation: Option<Problem>,
 }
 
 impl History {
@@ -109,47 +108,61 @@ impl Survey<'_> {
         self.consumer.context().unanswered.lock().is_some_and(|(first, last)| last - first >= patience)
     }
 
-    /// Every partition that is to be drained, whoever owns it.
-    pub fn standings(self, topic: &Topic, history: &Lock<History>) -> Result<Standings, Problem> {
+    /// The partitions that are to be drained, whoever owns them: a standing for each that has a
+    /// leader, and all of their commits.
+    pub fn standings(self, topic: &Topic, history: &Lock<History>) -> Result<(Standings, Positions), Problem> {
         let partitions = self.settings.partitions(topic.partitions)?;
+        let led: Vec<_> = partitions.iter().copied().filter(|key| !topic.leaderless.contains(key)).collect();
         // In this order, a partition that moves meanwhile never seems to have lost messages.
-        let starts = self.offsets_at(&partitions, Offset::Beginning)?;
+        let starts = self.offsets_at(&led, Offset::Beginning)?;
         let commits = self.consumer.committed_offsets(list_of(&self.settings.spec.topic, &partitions), REQUEST_TIMEOUT);
         let denied = &self.consumer.context().group_denied;
         if denied.fetch_and(commits.is_err(), Ordering::Relaxed) && commits.is_err() {
             return Err(self.explain(Code::GroupAuthorizationFailed));
         }
         let commits = self.checked(commits)?;
-        let ends = self.offsets_at(&partitions, Offset::End)?;
+        let ends = self.offsets_at(&led, Offset::End)?;
 
         let mut history = history.lock();
         history.note_topic(&topic.id);
-        let mut committed = Offsets::new();
-        for commit in commits.elements() {
+        let mut committed = Positions::new();
+        for (commit, epoch) in commits.elements().iter().zip(native::epochs(&commits)) {
             if let Offset::Offset(offset) = commit.offset() {
                 history.started = true;
-                if commit.metadata().strip_prefix(COMMIT_PREFIX).is_none_or(|id| id == topic.id) {
-                    committed.insert(commit.partition(), offset);
-                }
+                let read = Commit::read(&topic.id, offset, commit.metadata(), epoch);
+                committed.extend(read.map(|read| (commit.partition(), read)));
             }
         }
         // A partition that was added later has no commit either, and all of its messages are new.
         let from_end = self.settings.spec.start_at == StartAt::Latest && !history.started;
+        // `latest` is pinned for all partitions at once, so it needs every end.
+        if let Some(problem) = self.missing_leaders(topic).filter(|_| from_end) {
+            return Err(problem);
+        }
         let standing = |partition: i32| {
             let (&start, &end) = starts.get(&partition).zip(ends.get(&partition))?;
-            let committed = committed.get(&partition).copied();
+            let committed = committed.get(&partition).map(|commit| commit.offset);
             let position = committed.unwrap_or(if from_end { end } else { start }).max(start);
             Some((partition, Standing { start, end, committed, position }))
         };
-        partitions
-            .into_iter()
-            .map(standing)
-            .collect::<Option<_>>()
-            .ok_or_else(|| self.explain(Code::LeaderNotAvailable))
+        let standings = led.into_iter().map(standing).collect::<Option<_>>();
+        Ok((standings.ok_or_else(|| self.explain(Code::LeaderNotAvailable))?, committed))
+    }
+
+    /// Names the partitions that are to be drained and have no leader, if there are any.
+    pub fn missing_leaders(self, topic: &Topic) -> Option<Problem> {
+        let mut partitions = self.settings.partitions(topic.partitions).ok()?;
+        partitions.retain(|partition| topic.leaderless.contains(partition));
+        let (name, advice) = (&self.settings.spec.topic, "bring back a broker that holds them");
+        let message = format!("partitions of {name:?} have no leader, and the lag leaves them out; {advice}");
+        (!partitions.is_empty()).then(|| Problem::new("LeaderMissing", format!("{message}: {partitions:?}")))
     }
 
     /// `at` is either end, or a time in milliseconds. A partition with nothing that late is left out.
     pub fn offsets_at(self, partitions: &[i32], at: Offset) -> Result<Offsets, Problem> {
+        if partitions.is_empty() {
+            return Ok(Offsets::new());
+        }
         let asked = list(&self.settings.spec.topic, partitions.iter().map(|&partition| (partition, at)));
         let found = self.checked(self.consumer.offsets_for_times(asked, REQUEST_TIMEOUT))?;
         let offsets = found.elements().into_iter().filter_map(|element| match element.offset() {
@@ -157,14 +170,6 @@ impl Survey<'_> {
             _ => None,
         });
         Ok(offsets.collect())
-    }
-
-    pub fn commit_list(self, topic_id: &str, offsets: &Offsets) -> TopicPartitionList {
-        let list = list(&self.settings.spec.topic, offsets.iter().map(|(&key, &at)| (key, Offset::Offset(at))));
-        for mut element in list.elements() {
-            element.set_metadata(format!("{COMMIT_PREFIX}{topic_id}"));
-        }
-        list
     }
 
     pub fn explain(self, code: Code) -> Problem {

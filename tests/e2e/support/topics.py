@@ -41,11 +41,17 @@ class Topics:
         self._names: set[str] = set()
 
     def create(
-        self, partitions: int = 1, config: Mapping[str, object] | None = None, name: str = ""
+        self,
+        partitions: int = 1,
+        config: Mapping[str, object] | None = None,
+        name: str = "",
+        replicas: list[list[int]] | None = None,
     ) -> "Topic":
+        """`replicas` has the ids of each partition's brokers, its leader first."""
         topic = Topic(self, name or unique("topic"), partitions)
         settings = {key: str(value) for key, value in (config or {}).items()}
-        new = NewTopic(topic.name, partitions, config=settings)
+        placement: dict[str, Any] = {"replica_assignment": replicas} if replicas else {}
+        new = NewTopic(topic.name, partitions, config=settings, **placement)
         self.admin.create_topics([new])[topic.name].result(TIMEOUT)
         self._names.add(topic.name)
         topic.end_offsets()  # Waits for the partitions' leaders.

@@ -1,6 +1,8 @@
-//! One consumer's life in its group: it joins, follows rebalances, and moves messages into the prefetch.
+//! One consumer's life in its group: it joins, follows rebalances, and polls for its [`intake`].
 //!
 //! It polls whether or not anyone receives, so a rate of 0 never loses the group.
+
+mod intake;
 
 use std::{
     mem,
@@ -11,22 +13,20 @@ use std::{
 
 use futures::future::join_all;
 use rdkafka::{
-    Message as _, Offset,
+    Offset,
     consumer::Consumer as _,
     error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code},
-    message::BorrowedMessage,
 };
 
 use super::{
-    buffer::Record,
     client::{self, Event, list, list_of},
     commits::Commits,
+    lineage::{Commit, Lineage},
     link::Link,
     native::{self, Topic},
-    prefetch::Prefetch,
     problems::code_of,
     settings::REQUEST_TIMEOUT,
-    survey::{Offsets, Survey},
+    survey::{Standing, Survey},
 };
 use crate::{
     api::StartAt,
@@ -66,7 +66,7 @@ impl<'a> Member<'a> {
             link,
             survey,
             origin: Origin { cluster, topic_id: topic.id.clone(), group: link.settings.group.clone() },
-            commits: Commits::new(link, survey, topic.id.clone()),
+            commits: Commits::new(link, survey),
             renewed_at: Instant::now(),
             release_at: None,
             topic: &link.settings.spec.topic,
@@ -92,6 +92,7 @@ impl<'a> Member<'a> {
         loop {
             self.renew_claims()?;
             let drained = self.poll()?;
+            self.restart_truncated()?;
             self.steer()?;
             self.renew_claims()?;
             self.commits.tick();
@@ -175,86 +176,22 @@ impl<'a> Member<'a> {
         Ok(())
     }
 
-    /// Says whether there is room for more.
-    fn accept(&self, message: &BorrowedMessage<'_>) -> bool {
-        let record = Record {
-            offset: message.offset(),
-            timestamp: message.timestamp().to_millis(),
-            key: message.key(),
-            value: message.payload(),
-            headers: native::headers(message).collect(),
-        };
-        let mut prefetch = self.link.prefetch.lock();
-        if self.arrive_at(&mut prefetch, message.partition(), record.offset) {
-            prefetch.push(message.partition(), &record);
-        }
-        !prefetch.is_overflowing()
-    }
-
-    /// Transaction markers and compaction leave offsets with no message, which are done by being passed.
-    fn reach_end(&self, partition: i32, offset: i64) {
-        let mut prefetch = self.link.prefetch.lock();
-        if self.arrive_at(&mut prefetch, partition, offset)
-            && let Some(lane) = prefetch.lane(partition)
-        {
-            (lane.next, lane.idle) = (offset, true);
-        }
-        drop(prefetch);
-        self.link.recovered();
-    }
-
-    /// Accounts for any jump on the way to `offset`, and says whether what lies there is wanted.
-    fn arrive_at(&self, prefetch: &mut Prefetch, partition: i32, offset: i64) -> bool {
-        let Some(lane) = prefetch.lane(partition).filter(|lane| !lane.needs_seek) else { return false };
-        if offset > lane.next {
-            let start = native::last_seen_start(self.survey.consumer.client(), &self.link.settings.topic, partition);
-            self.link.history.lock().note_gap(partition, lane.next, start.min(offset));
-        } else if offset < lane.next {
-            tracing::warn!(
-                partition,
-                offset = lane.next,
-                "the partition ends before our offset; going on from its start"
-            );
-            prefetch.add(self.assignment(partition), offset, Instant::now());
-        }
-        true
-    }
-
-    fn steer(&self) -> Result<(), End> {
-        let plan = self.link.prefetch.lock().plan(Instant::now());
-        let consumer = self.survey.consumer;
-        if !plan.pause.is_empty() {
-            self.checked(consumer.pause(&list_of(self.topic, &plan.pause)))?;
-        }
-        for (partition, offset) in plan.seek {
-            // A partition that has only just been assigned may not be ready for it yet.
-            if consumer.seek(self.topic, partition, Offset::Offset(offset), REQUEST_TIMEOUT).is_err()
-                && let Some(lane) = self.link.prefetch.lock().lane(partition)
-            {
-                lane.needs_seek = true;
-            }
-        }
-        if !plan.resume.is_empty() {
-            self.checked(consumer.resume(&list_of(self.topic, &plan.resume)))?;
-            native::wake_brokers(consumer.client(), &self.link.settings.login);
-        }
-        Ok(())
-    }
-
     fn take_over(&mut self, partitions: &[i32]) -> Result<(), End> {
         let topic = self.survey.topic(|| !self.link.stopping.is_cancelled()).map_err(End::Failed)?;
         self.check_topic(&topic.id)?;
-        let standings = self.survey.standings(&topic, &self.link.history).map_err(End::Failed)?;
+        if partitions.iter().any(|&partition| partition >= topic.partitions) {
+            return Err(End::Stale("the topic's partitions changed"));
+        }
+        let (standings, mut commits) = self.survey.standings(&topic, &self.link.history).map_err(End::Failed)?;
 
         // The first member pins `latest` for all, as a partition with no commit then counts as new.
-        let pins_all = self.link.settings.spec.start_at == StartAt::Latest
-            && standings.values().all(|standing| standing.committed.is_none());
+        let pins_all = self.link.settings.spec.start_at == StartAt::Latest && commits.is_empty();
         let first_positions = standings
             .iter()
             .filter(|(partition, standing)| {
                 standing.committed.is_none() && (pins_all || partitions.contains(partition))
             })
-            .map(|(&partition, standing)| (partition, standing.position));
+            .map(|(&partition, standing)| (partition, Commit::first(&topic.id, standing.position)));
         self.commits.forget();
         let committed = self.commits.commit(first_positions.collect(), 2 * REQUEST_TIMEOUT);
         committed.map_err(|code| match code {
@@ -262,55 +199,69 @@ impl<'a> Member<'a> {
             _ => End::Failed(self.survey.explain(code)),
         })?;
 
-        let mut positions = Offsets::new();
-        for &partition in partitions {
-            let standing = standings.get(&partition).ok_or(End::Stale("the topic's partitions changed"))?;
-            self.link.history.lock().note_gap(partition, standing.committed.unwrap_or(standing.start), standing.start);
-            positions.insert(partition, standing.position);
-        }
-        let offsets = list(self.topic, positions.iter().map(|(&key, &at)| (key, Offset::Offset(at))));
-        self.checked(client::assign(self.survey.consumer, &offsets))?;
+        // A partition with no leader has no standing, and is fetched once it has one.
+        let position = |partition: i32| match standings.get(&partition) {
+            Some(standing) => Some(standing.position),
+            None => commits.get(&partition).map(|commit| commit.offset),
+        };
+        let positions: Vec<_> = partitions.iter().map(|&partition| (partition, position(partition))).collect();
+        let offsets = positions.iter().map(|&(key, at)| (key, at.map_or(Offset::Beginning, Offset::Offset)));
+        self.checked(client::assign(self.survey.consumer, &list(self.topic, offsets)))?;
         // A pause outlasts the assignment in which it was made.
-        self.checked(self.survey.consumer.resume(&offsets))?;
+        self.resume(partitions)?;
 
         self.renew_claims()?;
         for (partition, position) in positions {
-            self.link.prefetch.lock().add(self.assignment(partition), position, Instant::now());
+            if let Some(&Standing { start, committed: Some(committed), .. }) = standings.get(&partition) {
+                self.link.history.lock().note_gap(partition, committed, start);
+            }
+            let lineage = Lineage::new(commits.remove(&partition).unwrap_or_else(|| Commit::first(&topic.id, 0)));
+            if let Some(position) = position {
+                self.link.prefetch.lock().add(self.assignment(partition, &lineage), position, Instant::now());
+            }
+            self.link.lineages.lock().insert(partition, lineage);
         }
         self.link.recovered();
         tracing::info!(?partitions, "partitions assigned");
         Ok(())
     }
 
-    /// Lets pushes in flight end, and commits them, before the next owner may start.
+    /// Commits what is done before the next owner may start.
     fn hand_over(&mut self, partitions: &[i32]) -> Result<(), End> {
         let lost = self.survey.consumer.assignment_lost();
         if !lost {
-            self.renew_claims()?;
-            let prefetch = self.link.prefetch.lock();
-            let leaving = prefetch.lanes().filter(|lane| partitions.contains(&lane.from.partition));
-            let claims: Vec<_> = leaving.map(|lane| lane.from.claim.clone()).collect();
-            drop(prefetch);
-            let grace = self.link.settings.claim_term / 2;
-            if let Ok(timers) = tokio::runtime::Builder::new_current_thread().enable_time().build() {
-                timers.block_on(join_all(claims.iter().map(|claim| claim.close(grace))));
-            }
+            self.finish_pushes(partitions)?;
             self.commits.flush(LAST_COMMIT_TIMEOUT);
         }
         for &partition in partitions {
             self.link.prefetch.lock().remove(partition);
+            self.link.lineages.lock().remove(&partition);
         }
         tracing::info!(?partitions, lost, "partitions revoked");
         self.checked(client::unassign(self.survey.consumer, &list_of(self.topic, partitions)))
+    }
+
+    /// Lets pushes in flight end, and takes these partitions' claims away.
+    fn finish_pushes(&mut self, partitions: &[i32]) -> Result<(), End> {
+        self.renew_claims()?;
+        let prefetch = self.link.prefetch.lock();
+        let leaving = prefetch.lanes().filter(|lane| partitions.contains(&lane.from.partition));
+        let claims: Vec<_> = leaving.map(|lane| lane.from.claim.clone()).collect();
+        drop(prefetch);
+        let grace = self.link.settings.claim_term / 2;
+        if let Ok(timers) = tokio::runtime::Builder::new_current_thread().enable_time().build() {
+            timers.block_on(join_all(claims.iter().map(|claim| claim.close(grace))));
+        }
+        Ok(())
     }
 
     fn check_topic(&self, id: &str) -> Result<(), End> {
         if id == self.origin.topic_id { Ok(()) } else { Err(End::Stale("the topic was deleted and made again")) }
     }
 
-    fn assignment(&self, partition: i32) -> Assignment {
+    fn assignment(&self, partition: i32, lineage: &Lineage) -> Assignment {
         let claim = Claim::until((self.renewed_at + self.link.settings.claim_term).into());
-        Assignment { origin: self.origin.clone(), partition, claim }
+        Assignment { origin: Origin { topic_id: lineage.stream.clone(), ..self.origin.clone() }, partition, claim }
     }
 
     fn checked(&self, result: KafkaResult<()>) -> Result<(), End> {

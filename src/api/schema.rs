@@ -63,6 +63,14 @@ fn drop_empty_arrays(value: &mut Value) {
 pub struct InvalidSpec(pub Vec<String>);
 
 impl Spec {
+    /// Reads a spec, without applying the rules.
+    pub fn from_json(value: &Value) -> Result<Self, InvalidSpec> {
+        serde_path_to_error::deserialize(value).map_err(|error| {
+            let is_at_root = error.path().iter().len() == 0;
+            InvalidSpec(vec![if is_at_root { format!("spec: {}", error.inner()) } else { format!("spec.{error}") }])
+        })
+    }
+
     /// Applies the rules that the API server applies.
     pub fn validate(&self) -> Result<(), InvalidSpec> {
         static RULES: LazyLock<CompiledSchema> =
@@ -79,8 +87,7 @@ impl Spec {
     pub fn patched(&self, patch: &Value) -> Result<Self, InvalidSpec> {
         let mut merged = json!(self);
         json_patch::merge(&mut merged, patch);
-        let spec: Self = serde_path_to_error::deserialize(merged)
-            .map_err(|error| InvalidSpec(vec![format!("spec.{}: {}", error.path(), error.inner())]))?;
+        let spec = Self::from_json(&merged)?;
         spec.validate()?;
         Ok(spec)
     }

@@ -10,6 +10,7 @@ mod operator;
 mod original;
 mod replay;
 mod run;
+mod samples;
 mod service;
 mod simulate;
 mod tune;

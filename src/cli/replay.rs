@@ -1,18 +1,16 @@
 use std::{
-    io::{BufRead, Read, Write, stdin, stdout},
+    io::{Write, stdin, stdout},
     path::PathBuf,
 };
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::{bail, ensure};
 use serde::Serialize;
 
-use super::{manifest::Manifest, yaml};
+use super::{manifest::Manifest, samples::read_samples, yaml};
 use crate::{
     api::{Overrides, Target},
-    regulator::{Decision, Regulator, Sample},
+    regulator::{Decision, Regulator},
 };
-
-const LONGEST_LINE: u64 = 1 << 20;
 
 pub const EXAMPLES: &str = r#"Examples:
   echo '{"at": 0, "measured": 41.2}' | gaardrail replay -f orders.yaml
@@ -62,30 +60,4 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         writeln!(out, "{}", serde_json::to_string(&answer)?)?;
         Ok(out.flush()?)
     })
-}
-
-/// Hands each sample of a recording to `take` as soon as its line has arrived.
-pub fn read_samples(mut input: impl BufRead, mut take: impl FnMut(Sample) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    let mut line = String::new();
-    for number in 1_u64.. {
-        line.clear();
-        let place = || format!("line {number} of the samples");
-        let length = input.by_ref().take(LONGEST_LINE).read_line(&mut line).with_context(place)?;
-        if length == 0 {
-            break;
-        }
-        ensure!((length as u64) < LONGEST_LINE, "{} is longer than 1 MiB", place());
-        let text = line.trim_start_matches('\u{feff}').trim();
-        if !text.is_empty() {
-            parse(text).and_then(&mut take).with_context(place)?;
-        }
-    }
-    Ok(())
-}
-
-fn parse(line: &str) -> anyhow::Result<Sample> {
-    let mut json = serde_json::Deserializer::from_str(line);
-    let sample = serde_path_to_error::deserialize(&mut json)?;
-    json.end()?;
-    Ok(sample)
 }

@@ -8,7 +8,7 @@ use anyhow::{Context as _, ensure};
 use clap::ValueEnum;
 use serde_json::json;
 
-use super::{replay::read_samples, yaml};
+use super::{samples::read_samples, yaml};
 use crate::{
     api::ControllerKind,
     simulation::{duration, fit, rounded, tuned},

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use bytes::Bytes;
 
 use super::Claim;
@@ -28,6 +30,11 @@ impl Message {
         let headers: usize = self.headers.iter().map(|(name, value)| name.len() + size(value)).sum();
         size(&self.key) + size(&self.value) + headers
     }
+}
+
+/// The time since a message's `timestamp`, which is zero if its clock is ahead of ours.
+pub fn waited_since(timestamp: i64) -> Duration {
+    Duration::from_millis(jiff::Timestamp::now().as_millisecond().saturating_sub(timestamp).max(0) as u64)
 }
 
 /// Identifies a stream of messages and its reader. A topic that is made again is another stream, and

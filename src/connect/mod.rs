@@ -5,6 +5,7 @@ pub mod aws;
 mod claim;
 mod context;
 pub mod http;
+mod lock;
 mod message;
 mod problem;
 pub mod sql;
@@ -12,5 +13,6 @@ pub mod tls;
 
 pub use claim::Claim;
 pub use context::{Context, ResourceId, Secrets};
-pub use message::{Assignment, MAX_MESSAGE_BYTES, Message, Origin};
+pub use lock::Lock;
+pub use message::{Assignment, MAX_MESSAGE_BYTES, Message, Origin, waited_since};
 pub use problem::Problem;

@@ -1,14 +1,14 @@
 //! How the worker pool spends its time, which tells the regulator whether its rate is binding.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use crate::api::LimitedBy;
+use crate::{api::LimitedBy, connect::Lock};
 
 /// Written by the pool, and read by whoever needs it.
 #[derive(Clone)]
-pub struct Activity(Arc<Mutex<Ledger>>);
+pub struct Activity(Arc<Lock<Ledger>>);
 
 struct Ledger {
     state: State,
@@ -39,7 +39,7 @@ pub struct Totals {
 impl Activity {
     pub fn new() -> Self {
         let state = State { held_by: LimitedBy::QueueEmpty, busy_workers: 0, workers: 0 };
-        Self(Arc::new(Mutex::new(Ledger { state, since: Instant::now(), totals: Totals::default() })))
+        Self(Arc::new(Lock::new(Ledger { state, since: Instant::now(), totals: Totals::default() })))
     }
 
     pub fn enter(&self, state: State) {
@@ -55,7 +55,7 @@ impl Activity {
     }
 
     fn update<T>(&self, change: impl FnOnce(&mut Ledger) -> T) -> T {
-        let mut ledger = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut ledger = self.0.lock();
         let Ledger { state, since, totals } = &mut *ledger;
         let now = Instant::now();
         let elapsed = (now - std::mem::replace(since, now)).as_secs_f64();

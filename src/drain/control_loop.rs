@@ -8,7 +8,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::{
-    Config, Orders,
+    Config, Orders, Shared,
     activity::{Activity, Totals},
     conditions::{Check, Findings},
     connectors::{Connectors, Fresh},
@@ -16,7 +16,6 @@ use super::{
     recorder::Recorder,
     report::Reporter,
     scale::Scaling,
-    supervisor::Shared,
 };
 use crate::{
     api::{self, LimitedBy, Spec},

@@ -30,14 +30,14 @@ use tokio::{
 };
 use tracing::Instrument;
 
+use self::notice::Notifier;
 pub use self::{conditions::mark_stalled, notice::Notice, scale::Scaler};
-use self::{notice::Notifier, supervisor::Shared};
 use crate::{
     api::{Overrides, Spec, Status},
     connect::{Claim, Context, Problem},
     queue::Queue,
     regulator::Sample,
-    telemetry::metrics::Metrics,
+    telemetry::metrics::{Meters, Metrics},
 };
 
 /// What a resource asks for. All of it may change while it runs.
@@ -74,6 +74,15 @@ pub struct Drain {
     status: watch::Receiver<Status>,
     queue: watch::Receiver<OpenQueue>,
     supervisor: JoinHandle<()>,
+}
+
+/// What all parts of a drain share, and what outlives a crash.
+struct Shared {
+    host: Host,
+    meters: Arc<Meters>,
+    notifier: Notifier,
+    status: watch::Sender<Status>,
+    queue: watch::Sender<OpenQueue>,
 }
 
 struct Orders {

@@ -13,10 +13,10 @@ use std::{
 
 use tokio::time::Instant;
 
-use super::supervisor::Shared;
+use super::Shared;
 use crate::{
     api::{Delivery, Position},
-    connect::{Assignment, MAX_MESSAGE_BYTES, Message, Problem},
+    connect::{Assignment, MAX_MESSAGE_BYTES, Message, Problem, waited_since},
     queue::{Queue, Run},
     target::{Batch, Connection, Fault, Pushed, Target},
 };
@@ -177,8 +177,7 @@ impl Route {
         }
         self.shared.meters.processed.inc_by(messages.len() as u64);
         if let Some(enqueued) = messages.first().and_then(|oldest| oldest.timestamp) {
-            let waited = jiff::Timestamp::now().as_millisecond().saturating_sub(enqueued).max(0);
-            self.shared.meters.end_to_end_seconds.observe(waited as f64 / 1000.0);
+            self.shared.meters.end_to_end_seconds.observe(waited_since(enqueued).as_secs_f64());
         }
     }
 }

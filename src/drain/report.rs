@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use tokio::time::Instant;
 
-use super::{Config, conditions::Findings, progress::Progress, supervisor::Shared};
+use super::{Config, Shared, conditions::Findings, progress::Progress};
 use crate::{
     api::{self, Blocked, Condition, Status, Truth},
     connect::Problem,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::time::timeout;
 
-use super::{conditions::Check, supervisor::Shared};
+use super::{Shared, conditions::Check};
 use crate::{api::ScaleTarget, connect::Problem};
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -13,6 +13,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// Reads and sets a workload's replica count.
 #[async_trait]
 pub trait Scaler: Send + Sync {
+    /// Also refuses a workload that is not ours to scale, so it is asked before each change.
     async fn replicas(&self, namespace: &str, target: &ScaleTarget) -> Result<u32, Problem>;
 
     async fn scale(&self, namespace: &str, target: &ScaleTarget, replicas: u32) -> Result<(), Problem>;

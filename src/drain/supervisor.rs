@@ -8,20 +8,11 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use super::{Host, OpenQueue, Orders, backoff, conditions, control_loop, notice::Notifier};
-use crate::{api::Status, connect::Problem, telemetry::metrics::Meters};
+use super::{Orders, Shared, backoff, conditions, control_loop};
+use crate::connect::Problem;
 
 /// A loop that ran for this long starts its backoff afresh.
 const STABLE_AFTER: Duration = Duration::from_mins(1);
-
-/// What outlives a crash.
-pub struct Shared {
-    pub host: Host,
-    pub meters: Arc<Meters>,
-    pub notifier: Notifier,
-    pub status: watch::Sender<Status>,
-    pub queue: watch::Sender<OpenQueue>,
-}
 
 pub async fn supervise(shared: Arc<Shared>, orders: watch::Receiver<Orders>) {
     let run = || control_loop::run(shared.clone(), orders.clone());

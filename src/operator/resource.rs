@@ -32,10 +32,7 @@ impl Object {
     fn desired(&self) -> Desired {
         Desired {
             generation: self.metadata.generation.unwrap_or_default(),
-            spec: serde_path_to_error::deserialize(&self.spec).map_err(|error| match error.path().iter().len() {
-                0 => format!("spec: {}", error.inner()),
-                _ => format!("spec.{error}"),
-            }),
+            spec: Spec::from_json(&self.spec).map_err(|invalid| invalid.to_string()),
             overrides: Overrides::from_annotations(self.annotations()),
         }
     }

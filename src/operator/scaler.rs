@@ -1,9 +1,6 @@
 //! Moves a workload's replica count through its scale subresource.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, PoisonError},
-};
+use std::collections::HashMap;
 
 use async_trait::async_trait;
 use k8s_openapi::api::autoscaling::{v1::Scale, v2::HorizontalPodAutoscaler};
@@ -16,11 +13,15 @@ use kube::{
 use serde_json::json;
 
 use super::api_server::{ApiError, call};
-use crate::{api::ScaleTarget, connect::Problem, drain::Scaler};
+use crate::{
+    api::ScaleTarget,
+    connect::{Lock, Problem},
+    drain::Scaler,
+};
 
 pub struct WorkloadScaler {
     client: Client,
-    kinds: Mutex<HashMap<GroupVersionKind, ApiResource>>,
+    kinds: Lock<HashMap<GroupVersionKind, ApiResource>>,
 }
 
 #[async_trait]
@@ -37,7 +38,6 @@ impl Scaler for WorkloadScaler {
 
     async fn scale(&self, namespace: &str, target: &ScaleTarget, replicas: u32) -> Result<(), Problem> {
         let workloads = self.workloads(namespace, target).await?;
-        self.refuse_if_autoscaled(namespace, target).await?;
         let parameters = PatchParams { field_manager: Some("gaardrail".into()), ..PatchParams::default() };
         let patch = Patch::Merge(json!({"spec": {"replicas": replicas}}));
         call(workloads.patch_scale(&target.name, &parameters, &patch))
@@ -49,13 +49,13 @@ impl Scaler for WorkloadScaler {
 
 impl WorkloadScaler {
     pub fn new(client: Client) -> Self {
-        Self { client, kinds: Mutex::default() }
+        Self { client, kinds: Lock::default() }
     }
 
     async fn workloads(&self, namespace: &str, target: &ScaleTarget) -> Result<Api<DynamicObject>, Problem> {
         let (group, version) = split(target.api_version());
         let kind = GroupVersion::gv(group, version).with_kind(target.kind());
-        let known = self.kinds.lock().unwrap_or_else(PoisonError::into_inner).get(&kind).cloned();
+        let known = self.kinds.lock().get(&kind).cloned();
         let resource = match known {
             Some(resource) => resource,
             None => self.discover(&kind, target).await?,
@@ -80,7 +80,7 @@ impl WorkloadScaler {
             let message = format!("{name} is not a namespaced kind with a scale subresource; name another kind");
             return Err(Problem::stalled("WorkloadNotScalable", message));
         }
-        self.kinds.lock().unwrap_or_else(PoisonError::into_inner).insert(kind.clone(), resource.clone());
+        self.kinds.lock().insert(kind.clone(), resource.clone());
         Ok(resource)
     }
 

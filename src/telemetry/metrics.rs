@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     fmt,
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Weak},
 };
 
 use prometheus_client::{
@@ -20,7 +20,7 @@ use tokio::sync::watch;
 
 use crate::{
     api::{Status, Truth},
-    connect::ResourceId,
+    connect::{Lock, ResourceId},
 };
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -41,7 +41,7 @@ pub struct Meters {
 
 /// The metrics of every running resource.
 #[derive(Clone, Debug, Default)]
-pub struct Metrics(Arc<Mutex<BTreeMap<ResourceId, Weak<Meters>>>>);
+pub struct Metrics(Arc<Lock<BTreeMap<ResourceId, Weak<Meters>>>>);
 
 impl Metrics {
     pub fn register(&self, resource: ResourceId, status: watch::Receiver<Status>) -> Arc<Meters> {
@@ -56,7 +56,7 @@ impl Metrics {
             push_seconds: Histogram::new(exponential_buckets(0.001, 4.0, 9)),
             end_to_end_seconds: Histogram::new(exponential_buckets(0.0625, 4.0, 12)),
         });
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = self.0.lock();
         all.retain(|_, meters| meters.strong_count() > 0);
         all.insert(resource, Arc::downgrade(&meters));
         meters
@@ -112,9 +112,8 @@ const HISTOGRAMS: &[(&str, &str, Meter<Histogram>)] = &[
 
 impl Collector for Metrics {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let running: Vec<_> = (self.0.lock().unwrap_or_else(PoisonError::into_inner).iter())
-            .filter_map(|(resource, meters)| Some((resource.clone(), meters.upgrade()?)))
-            .collect();
+        let running: Vec<_> =
+            self.0.lock().iter().filter_map(|(resource, meters)| Some((resource.clone(), meters.upgrade()?))).collect();
         let mut family = |name, help, kind, series: &dyn Fn(&mut Series, &Meters) -> fmt::Result| {
             let mut family = encoder.encode_descriptor(name, help, None, kind)?;
             running.iter().try_for_each(|(resource, meters)| series(&mut Series(&mut family, resource), meters))

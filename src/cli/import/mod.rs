@@ -13,7 +13,7 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::{Context as _, anyhow};
+use anyhow::Context as _;
 use k8s_openapi::{api::core::v1, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use serde_json::json;
 
@@ -85,8 +85,6 @@ fn spec(settings: &mut Settings, secret: &mut Secret) -> anyhow::Result<Spec> {
     spec["rate"]["burst"] = settings.count("orchestrator.burst", 10)?.into();
     (spec["workers"], spec["queue"], spec["target"]) = (workers.into(), queue, target);
 
-    let invalid = |cause: String| anyhow!("the Gaardrail that this describes is invalid: {cause}");
-    let spec: Spec = serde_path_to_error::deserialize(spec).map_err(|error| invalid(format!("spec.{error}")))?;
-    spec.validate().map_err(|broken| invalid(broken.to_string()))?;
-    Ok(spec)
+    let spec = Spec::from_json(&spec).and_then(|spec| spec.validate().map(|()| spec));
+    spec.context("the Gaardrail that this describes is invalid")
 }

@@ -1,6 +1,6 @@
 use std::{
     collections::HashMap,
-    sync::{Arc, LazyLock, Mutex, PoisonError, Weak},
+    sync::{Arc, LazyLock, Weak},
     time::Duration,
 };
 
@@ -13,7 +13,7 @@ use url::Url;
 use super::{failure, permit, resolver::Resolver};
 use crate::{
     api::Tls,
-    connect::{Problem, Secrets, address, tls::Settings},
+    connect::{Lock, Problem, Secrets, address, tls::Settings},
 };
 
 /// Below the minute after which load balancers commonly drop an idle connection.
@@ -32,12 +32,12 @@ pub struct Client {
 impl Client {
     /// The client for requests to `url`.
     pub fn shared(url: &Url, tls: Option<&Tls>, secrets: &Secrets) -> Result<Arc<Self>, Problem> {
-        static CLIENTS: LazyLock<Mutex<HashMap<Settings, Weak<Client>>>> = LazyLock::new(Mutex::default);
+        static CLIENTS: LazyLock<Lock<HashMap<Settings, Weak<Client>>>> = LazyLock::new(Lock::default);
         if tls.is_some() && url.scheme() != "https" {
             return Err(Problem::stalled("TlsInvalid", "tls is set, so the URL must begin with https://"));
         }
         let settings = Settings::resolve(tls, secrets)?;
-        let mut clients = CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = CLIENTS.lock();
         clients.retain(|_, client| client.strong_count() > 0);
         if let Some(client) = clients.get(&settings).and_then(Weak::upgrade) {
             return Ok(client);

@@ -12,9 +12,9 @@ use tokio::sync::watch;
 
 use self::dispatcher::Dispatcher;
 use super::{
+    Shared,
     activity::{Activity, State},
     conditions::Check,
-    supervisor::Shared,
 };
 use crate::{
     api::{Blocked, Delivery, LimitedBy},

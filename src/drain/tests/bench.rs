@@ -19,11 +19,10 @@ use crate::{
     api::{LimitedBy, Status},
     connect::{Assignment, Claim, Message, Origin, Problem, ResourceId},
     drain::{
-        Host,
+        Host, Shared,
         activity::Activity,
         notice::Notifier,
         pool::{Health, Pool, Settings},
-        supervisor::Shared,
     },
     queue::{Backlog, Queue, Run, Want},
     target::{Batch, Connection, Fault, Pushed, Target},

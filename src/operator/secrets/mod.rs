@@ -3,7 +3,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::Duration,
 };
 
@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     api::{Reference, ReferenceKind, Spec, references},
-    connect::{Problem, Secrets},
+    connect::{Lock, Problem, Secrets},
 };
 
 /// How often an object is read while all who use it are well.
@@ -53,7 +53,7 @@ struct Entry {
 #[derive(Clone)]
 pub struct SecretReader {
     client: Client,
-    entries: Arc<Mutex<HashMap<Key, Arc<Entry>>>>,
+    entries: Arc<Lock<HashMap<Key, Arc<Entry>>>>,
     first_reads: Budget,
     refreshes: Budget,
 }
@@ -69,7 +69,7 @@ impl SecretReader {
     }
 
     fn subscribe(&self, key: &Key) -> Subscription {
-        let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut entries = self.entries.lock();
         let entry = entries.entry(key.clone()).or_insert_with(|| {
             let entry = Arc::<Entry>::default();
             tokio::spawn(self.clone().serve(key.clone(), entry.clone()));
@@ -85,7 +85,7 @@ impl SecretReader {
                 () = self.keep_fresh(&key, &entry) => {}
             }
             // Subscribing takes this lock, so nobody can be left with an entry that is not served.
-            let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut entries = self.entries.lock();
             if entry.reading.is_closed() {
                 entries.remove(&key);
                 return;

@@ -1,3 +1,5 @@
+use std::sync::Mutex;
+
 use axum::{Json, Router, extract::Path, http::StatusCode, routing::get};
 use serde_json::json;
 use tokio::time::Instant;
@@ -63,7 +65,7 @@ async fn a_secret_is_fetched_once_for_its_namespace_and_forgotten_with_its_last_
     drop(users);
     sleep(2 * REFRESH).await;
     assert_eq!(server.lock().unwrap().reads.len(), 2);
-    assert!(reader.entries.lock().unwrap().is_empty());
+    assert!(reader.entries.lock().is_empty());
 }
 
 #[tokio::test(start_paused = true)]

@@ -11,7 +11,10 @@ use super::{
     retention::Forecast,
     survey::{Standing, Standings, Survey},
 };
-use crate::{connect::Problem, queue::Backlog};
+use crate::{
+    connect::{Problem, waited_since},
+    queue::Backlog,
+};
 
 /// Other consumers commit after the last message, and so stay behind the markers that follow it.
 const MOST_TRAILING_MARKERS: i64 = 4;
@@ -91,8 +94,6 @@ impl Gauges {
         let peeked = self.peeks.lock().look(survey.settings, &topic.id, &standings)?;
         let elsewhere =
             peeked.into_values().map(|next| if let Next::Message { timestamp } = next { timestamp } else { None });
-        let oldest = in_hand.into_values().chain(elsewhere).flatten().min();
-        let waited = oldest.map_or(0, |timestamp| jiff::Timestamp::now().as_millisecond().saturating_sub(timestamp));
-        Ok(Duration::from_millis(waited.max(0) as u64))
+        Ok(in_hand.into_values().chain(elsewhere).flatten().min().map_or(Duration::ZERO, waited_since))
     }
 }

@@ -23,7 +23,7 @@ mod survey;
 mod tracker;
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -35,7 +35,7 @@ use self::{link::Link, measure::Gauges, producer::Producer, settings::Settings, 
 use super::{Backlog, Queue, Run, Want};
 use crate::{
     api::{KafkaFormat, KafkaQueue},
-    connect::{Assignment, Context, Message, Problem},
+    connect::{Assignment, Context, Lock, Message, Problem},
 };
 
 /// After this the thread goes on leaving by itself.
@@ -166,20 +166,6 @@ impl Drop for Kafka {
         if let Some(link) = self.link.lock().take() {
             link.stop();
         }
-    }
-}
-
-/// A mutex that outlives a panic, after which the consumer and all that it fetched are replaced.
-#[derive(Default)]
-struct Lock<T>(Mutex<T>);
-
-impl<T> Lock<T> {
-    fn new(value: T) -> Self {
-        Self(Mutex::new(value))
-    }
-
-    fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

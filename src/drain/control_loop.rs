@@ -110,7 +110,12 @@ impl ControlLoop {
 
     fn edited(mut self, config: Config) -> Self {
         let spec = config.overrides.apply(config.spec.clone());
+        let old_queue = self.connectors.queue.value.clone().ok();
         self.connectors = Connectors::open(Some(self.connectors), &spec, &config.context, &self.activity);
+        let queues = old_queue.zip(self.connectors.queue.value.clone().ok());
+        if queues.is_none_or(|(old, new)| !Arc::ptr_eq(&old, &new)) {
+            self.reporter.forget_queue();
+        }
         if spec != self.spec {
             self.decision = self.regulator.edit(&spec);
         }

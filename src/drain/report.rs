@@ -46,6 +46,11 @@ impl Reporter {
         }
     }
 
+    /// Each queue counts its own losses and has its own lag.
+    pub fn forget_queue(&mut self) {
+        (self.lag, self.progress, self.expired, self.truncation) = Default::default();
+    }
+
     pub fn note_backlog(&mut self, backlog: Option<&Backlog>) {
         self.lag = backlog.and_then(|backlog| backlog.depth);
         let (Some(backlog), Some(lag)) = (backlog, self.lag) else { return };

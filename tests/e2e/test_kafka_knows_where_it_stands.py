@@ -37,6 +37,12 @@ def test_messages_removed_while_we_were_away_are_counted_and_never_skip_to_the_e
     wait_until(lambda: run.metric(EXPIRED) == 300)
     assert "removed 300 messages" in run.logs()
 
+    other = filled(topics, 1000)
+    other.commit({0: 100})
+    other.delete_before(300)
+    run.edit({"queue": other.spec()})
+    wait_until(lambda: run.metric(EXPIRED) == 500, "the next topic's loss")
+
 
 def test_messages_removed_in_mid_drain_are_counted_exactly(sink, topics):
     topic = topics.create()

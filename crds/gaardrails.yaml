@@ -188,7 +188,7 @@ spec:
                     - reset
                     type: string
                   setpointFilter:
-                    description: "Turns a change of the setpoint into a gradual one, starting from 0. Default: none."
+                    description: "For pid, pidff and smith: turns a change of the setpoint into a gradual one, starting from 0. Default: none."
                     properties:
                       size:
                         description: >-
@@ -3884,7 +3884,9 @@ spec:
             description: What the drain is doing, and why it is not faster.
             properties:
               blocked:
-                description: The messages that hold up their partitions. delivery.skip gets past them.
+                description: >-
+                  The messages that hold up their partitions, up to 64. delivery.skip gets past
+                  them.
                 items:
                   description: A message that its partition waits for.
                   properties:
@@ -3907,7 +3909,8 @@ spec:
                 description: >-
                   Ready means working as asked. Stalled means that only a change of the spec can
                   help. QueueReady, TargetReady and MetricReady say what is wrong. RetentionAtRisk
-                  warns of loss.
+                  warns of loss, and SettingsIgnored of a controller.type that may have been
+                  forgotten.
                 items:
                   description: One aspect of the resource's health.
                   properties:
@@ -4010,7 +4013,7 @@ spec:
                 properties:
                   invalid:
                     description: >-
-                      Why an annotation could not be read. The drain is suspended until it is
+                      Why an annotation could not be followed. The drain is suspended until it is
                       corrected.
                     type: string
                   maxRate:

@@ -29,7 +29,7 @@ pub struct Status {
     pub eta: Option<Duration>,
     /// Why the drain is not faster.
     pub limited_by: Option<LimitedBy>,
-    /// The messages that hold up their partitions. delivery.skip gets past them.
+    /// The messages that hold up their partitions, up to 64. delivery.skip gets past them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub blocked: Vec<Blocked>,
     /// The guards that are too high, or cannot be read. They stay tripped through a restart.

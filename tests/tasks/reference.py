@@ -15,6 +15,9 @@ Every field of a `Gaardrail` (`gaardrail.io/v1alpha1`, short name `gr`), as `kub
 it. Durations are strings such as `500ms`, `61.74s` or `2m`. Required fields are in **bold**.
 """
 
+#: How the rule that every duration has begins. The introduction says it once.
+DURATION_RULE = "must be a duration"
+
 
 @dataclass
 class Section:
@@ -66,6 +69,7 @@ def _section(section: Section, sections: dict[str, Section]) -> str:
     for name, schema in section.schema["properties"].items():
         shown = f"**`{name}`**" if name in section.schema.get("required", []) else f"`{name}`"
         limits = [] if "properties" in schema else _rules(schema)
+        limits = [rule for rule in limits if not rule.startswith(DURATION_RULE)]
         meaning = " ".join([schema.get("description", ""), *(f"({each})" for each in limits)])
         lines.append(f"| {shown} | {_type(schema, sections)} | {_text(meaning)} |")
     if rules := _rules(section.schema):
@@ -86,6 +90,8 @@ def _type(schema: Schema, sections: dict[str, Section]) -> str:
         return f"map of {_type(schema['additionalProperties'], sections)}"
     if "properties" in schema:
         return f"[object](#{sections[_shape(schema)].anchor})"
+    if any(rule.startswith(DURATION_RULE) for rule in _rules(schema)):
+        return "duration"
     return str(schema["type"])
 
 

@@ -71,22 +71,22 @@ async fn a_partition_that_was_paused_is_fetched_as_soon_as_there_is_room() {
     let fixture = Kafka::<false>::create().await;
     let queue = queue::open(&fixture, fixture.spec());
     let body = Bytes::from(vec![b'x'; 100_000]);
-    for _ in 0..300 {
+    for _ in 0..120 {
         queue.publish(body.clone()).await.unwrap();
     }
-    let one = Want { max_messages: 1, max_bytes: usize::MAX, except: &[] };
-    queue.receive(one).await.unwrap();
 
-    // Each round empties a full prefetch. Load can only lengthen a wait, so one short wait is proof.
-    let mut waits = Vec::new();
-    for _ in 0..4 {
-        sleep(Duration::from_millis(200)).await;
+    // Load can only lengthen a wait, so one short wait is proof.
+    let (one, mut waits) = (Want { max_messages: 1, max_bytes: usize::MAX, except: &[] }, Vec::new());
+    while waits.iter().all(|wait| *wait > Duration::from_millis(300)) {
+        assert!(waits.len() < 5, "{waits:?}");
+        queue.receive(one).await.unwrap();
+        // The prefetch fills, and its partition is paused.
+        sleep(Duration::from_millis(300)).await;
         while queue.receive(one).now_or_never().is_some() {}
         let start = Instant::now();
         queue.receive(one).await.unwrap();
         waits.push(start.elapsed());
+        queue.leave().await;
     }
-    assert!(waits[1..].iter().any(|wait| *wait < Duration::from_millis(400)), "{waits:?}");
-    queue.leave().await;
     fixture.remove().await;
 }

@@ -67,6 +67,18 @@ def test_an_offset_past_the_end_goes_on_from_the_earliest(sink, topics):
     wait_until(lambda: topic.committed() == {0: 100})
 
 
+def test_exactly_once_repeats_nothing_when_someone_commits_past_the_end(sink, topics):
+    topic = filled(topics, 100)
+    run = sink.drain(topic.spec(), delivery={"guarantee": "exactlyOnce"})
+    sink.expect(range(100))
+    run.stop()
+    topic.commit({0: 5000})
+    topic.produce(numbered(range(100, 110)))
+    run.start()
+    wait_until(lambda: topic.committed() == {0: 110})
+    sink.expect(range(110))
+
+
 def test_with_no_commit_lag_counts_from_the_first_message_that_is_left(sink, topics):
     topic = filled(topics, 1000)
     topic.delete_before(400)

@@ -17,19 +17,21 @@ pub struct Commit {
     pub stream: String,
     /// The leader epoch of the last message before `offset`.
     pub epoch: Option<i32>,
+    /// Whether the log is known to have reached `offset`. Others can commit any number.
+    pub was_reached: bool,
 }
 
 pub type Positions = BTreeMap<i32, Commit>;
 
 impl Commit {
     pub fn first(topic_id: &str, offset: i64) -> Self {
-        Self { offset, stream: topic_id.to_owned(), epoch: None }
+        Self { offset, stream: topic_id.to_owned(), epoch: None, was_reached: false }
     }
 
     /// `None` for a commit that was made in another topic. Of someone else's, only the offset counts.
     pub fn read(topic_id: &str, offset: i64, metadata: &str, epoch: Option<i32>) -> Option<Self> {
         let Some(stream) = metadata.strip_prefix(METADATA_PREFIX) else { return Some(Self::first(topic_id, offset)) };
-        (topic_of(stream) == topic_id).then(|| Self { offset, stream: stream.to_owned(), epoch })
+        (topic_of(stream) == topic_id).then(|| Self { offset, stream: stream.to_owned(), epoch, was_reached: true })
     }
 
     pub fn metadata(&self) -> String {
@@ -50,6 +52,7 @@ pub struct Lineage {
     epochs: Vec<(i64, i32)>,
     /// A seek asks the leader whether its log is still the one that we read.
     is_asking: bool,
+    was_reached: bool,
     /// Nothing that we knew of the log holds from this offset on.
     pub truncated_at: Option<i64>,
 }
@@ -65,16 +68,19 @@ pub enum Verdict {
 impl Lineage {
     pub fn new(commit: Commit) -> Self {
         let epochs = commit.epoch.map(|epoch| (i64::MIN, epoch)).into_iter().collect();
-        Self { stream: commit.stream, epochs, is_asking: false, truncated_at: None }
+        Self { stream: commit.stream, epochs, is_asking: false, was_reached: commit.was_reached, truncated_at: None }
     }
 
-    /// The stream that follows this one from `offset`.
+    /// The stream that follows this one from `offset`. A step back from a position that the log may
+    /// never have reached shows no truncation, and keeps the stream.
     pub fn successor(&self, offset: i64, now: jiff::Timestamp) -> Commit {
-        Commit { offset, stream: format!("{}.{}", topic_of(&self.stream), now.as_millisecond()), epoch: None }
+        let next = || format!("{}.{}", topic_of(&self.stream), now.as_millisecond());
+        let stream = if self.was_reached { next() } else { self.stream.clone() };
+        Commit { offset, stream, epoch: None, was_reached: true }
     }
 
     pub fn commit(&self, offset: i64) -> Commit {
-        Commit { offset, stream: self.stream.clone(), epoch: self.epoch_before(offset) }
+        Commit { offset, stream: self.stream.clone(), epoch: self.epoch_before(offset), was_reached: true }
     }
 
     /// Judges what a fetch from `expected` brought: a message of `epoch`, or with `None` the log's end.
@@ -92,7 +98,7 @@ impl Lineage {
             self.truncated_at = Some(offset);
             return Verdict::Truncated;
         }
-        self.is_asking = false;
+        (self.is_asking, self.was_reached) = (false, true);
         if let Some(epoch) = new_epoch {
             self.epochs.retain(|&(first, _)| first < offset);
             self.epochs.push((offset, epoch));
@@ -120,7 +126,7 @@ mod tests {
     use super::*;
 
     fn resumed(epoch: Option<i32>) -> Lineage {
-        Lineage::new(Commit { epoch, ..Commit::first("id", 100) })
+        Lineage::new(Commit { epoch, was_reached: true, ..Commit::first("id", 100) })
     }
 
     #[test]
@@ -149,7 +155,7 @@ mod tests {
         let commit = resumed(None).successor(40, jiff::Timestamp::UNIX_EPOCH);
         assert_eq!(Commit::read("id", 40, &commit.metadata(), None), Some(commit.clone()));
         assert_eq!(Commit::read("other", 40, &commit.metadata(), None), None);
-        assert_eq!(Commit::read("id", 7, "gaardrail topic id", None), Some(Commit::first("id", 7)));
+        assert_eq!(Commit::read("id", 7, "gaardrail topic id", None), Some(resumed(None).commit(7)));
         assert_eq!(Commit::read("id", 7, "", Some(2)), Some(Commit::first("id", 7)));
     }
 }

@@ -124,6 +124,6 @@ impl Member<'_> {
 }
 
 fn truncation(partition: i32, offset: i64) -> Problem {
-    let cause = format!("Kafka has lost the end of partition {partition}, as in an unclean election or a restore");
+    let cause = format!("partition {partition} has lost offsets from its end, as in an unclean election or a restore");
     Problem::new("LogTruncated", format!("{cause}; going on from offset {offset}, which may repeat messages"))
 }

@@ -11,6 +11,8 @@ use serde_json::value::RawValue;
 /// The most levels of arrays and objects in a message. MySQL's JSON type has the same limit.
 pub const MAX_DEPTH: usize = 100;
 
+const LONG_STRING: usize = 512;
+
 /// One valid JSON value, as it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Json<'a>(&'a str);
@@ -36,10 +38,12 @@ impl<'a> Json<'a> {
     /// The text of a string, and `None` for any other value.
     pub fn string(self) -> Result<Option<Cow<'a, str>>, String> {
         match self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-            Some(inner) if inner.as_bytes().contains(&b'\\') => match serde_json::from_str::<String>(self.0) {
-                Ok(text) => Ok(Some(text.into())),
-                Err(error) => Err(format!("not Unicode text: {error}")),
-            },
+            Some(inner) if memchr::memchr(b'\\', inner.as_bytes()).is_some() => {
+                match serde_json::from_str::<String>(self.0) {
+                    Ok(text) => Ok(Some(text.into())),
+                    Err(error) => Err(format!("not Unicode text: {error}")),
+                }
+            }
             inner => Ok(inner.map(Cow::Borrowed)),
         }
     }
@@ -105,7 +109,7 @@ pub fn read_fields<'a>(bytes: &'a [u8], fields: &mut Fields<'a>) -> Result<(), S
         return Err("not a JSON object".into());
     }
     let mut reader = serde_json::Deserializer::from_str(text);
-    let read = reader.deserialize_map(Collector(fields)).and_then(|()| reader.end());
+    let read = reader.deserialize_map(Collector { text, fields }).and_then(|()| reader.end());
     read.map_err(|error| format!("not JSON: {error}"))?;
     fields.iter().try_for_each(|(_, value)| value.within(MAX_DEPTH - 1).map(drop))
 }
@@ -114,7 +118,25 @@ fn text(bytes: &[u8]) -> Result<&str, String> {
     Ok(str::from_utf8(bytes).map_err(|_| "not UTF-8 text")?.trim_start_matches('\u{feff}'))
 }
 
-struct Collector<'f, 'a>(&'f mut Fields<'a>);
+struct Collector<'f, 'a> {
+    text: &'a str,
+    fields: &'f mut Fields<'a>,
+}
+
+impl<'a> Collector<'_, 'a> {
+    /// The value of the field `name`, if it is a long string with nothing to unescape or refuse.
+    /// serde_json would look at eight bytes at a time, where these scans use vector instructions.
+    fn long_plain_string(&self, name: &Cow<'a, str>) -> Option<Json<'a>> {
+        let Cow::Borrowed(name) = name else { return None };
+        let after_name = name.as_ptr().addr().checked_sub(self.text.as_ptr().addr())? + name.len();
+        let rest = self.text.get(after_name..).filter(|rest| rest.len() > LONG_STRING)?;
+        let value = rest.strip_prefix('"')?.trim_ascii_start().strip_prefix(':')?.trim_ascii_start();
+        let inner = value.strip_prefix('"')?.as_bytes();
+        let length = memchr::memchr2(b'"', b'\\', inner).filter(|&end| end > LONG_STRING && inner[end] == b'"')?;
+        let has_no_control = inner[..length].iter().fold(u8::MAX, |least, &byte| least.min(byte)) >= b' ';
+        has_no_control.then(|| Json(&value[..length + 2]))
+    }
+}
 
 impl<'a> Visitor<'a> for Collector<'_, 'a> {
     type Value = ();
@@ -126,8 +148,13 @@ impl<'a> Visitor<'a> for Collector<'_, 'a> {
     fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<(), M::Error> {
         #[derive(Deserialize)]
         struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
-        while let Some((Name(name), value)) = map.next_entry::<Name, &RawValue>()? {
-            self.0.push((name, Json(value.get())));
+        while let Some(Name(name)) = map.next_key()? {
+            let value = match self.long_plain_string(&name) {
+                // As bytes, it is passed over with only a search for its end.
+                Some(string) => map.next_value::<&[u8]>().map(|_| string)?,
+                None => Json(map.next_value::<&RawValue>()?.get()),
+            };
+            self.fields.push((name, value));
         }
         Ok(())
     }
@@ -155,6 +182,21 @@ mod tests {
         let mut fields = Fields::new();
         read_fields("\u{feff} {\"n\":1, \"\\u006e\": 0.10000000000000000001 }\r\n".as_bytes(), &mut fields).unwrap();
         assert_eq!(find(&fields, "n").unwrap().as_str(), "0.10000000000000000001");
+    }
+
+    #[test]
+    fn a_long_string_is_read_and_refused_as_a_short_one_is() {
+        for middle in ["", "é", "\\n", "\\\"", "\\x", "\n", "\0", "\"", "\",\"b\":\""] {
+            for (before, after) in [(0, 0), (2000, 0), (0, 2000), (2000, 2000)] {
+                let value = format!("\"{}{middle}{}\"", "x".repeat(before), "y".repeat(after));
+                for start in ["{\"a\":", "{\"\": 1, \"a\" :\n", "{\"\\u0061\":", "{\"a\":\u{c}", "{\"a\""] {
+                    let (text, mut fields) = (format!("{start}{value}, \"z\": 1}}"), Fields::new());
+                    let read = read_fields(text.as_bytes(), &mut fields).ok().map(|()| find(&fields, "a").unwrap().0);
+                    let expected = serde_json::from_str::<std::collections::HashMap<String, &RawValue>>(&text).ok();
+                    assert_eq!(read, expected.map(|fields| fields["a"].get()), "{start:?} {middle:?}");
+                }
+            }
+        }
     }
 
     #[test]

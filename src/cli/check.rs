@@ -54,7 +54,7 @@ async fn try_all(spec: &Spec, context: &Context) -> usize {
         ("metric", try_metric(spec, context).boxed_local()),
     ];
     for guard in &spec.guards {
-        let named = |problem: Problem| Problem { message: format!("{}: {problem}", guard.name), ..problem };
+        let named = |problem: Problem| problem.during(&guard.name);
         checks.push(("guard", try_guard(guard, spec, context).map(move |found| found.map_err(named)).boxed_local()));
     }
     let findings = checks.into_iter().map(async |(part, check)| {

@@ -42,9 +42,8 @@ impl SqlError {
 
     /// Puts what was being done before the cause.
     #[must_use]
-    pub fn during(mut self, act: &str) -> Self {
-        self.problem = Problem::new(self.problem.reason, format!("{act}: {}", self.problem.message));
-        self
+    pub fn during(self, act: &str) -> Self {
+        Self { problem: self.problem.during(act), ..self }
     }
 
     /// Whether the server refused something and is ready for the next statement.

@@ -5,10 +5,7 @@ mod custody;
 mod message;
 mod session;
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use aws_sdk_sqs::types::MessageAttributeValue;
@@ -23,7 +20,7 @@ use super::{Backlog, Queue, Run, Want};
 use crate::{
     api::SqsQueue,
     connect::{
-        Assignment, Context, Message, Problem,
+        Assignment, Context, Lock, Message, Problem,
         aws::{Access, Section, cloud_watch},
         http,
     },
@@ -40,7 +37,7 @@ pub struct Sqs {
     client: Arc<Client>,
     visibility: Duration,
     published_age: cloud_watch::Series,
-    session: Mutex<Option<Arc<Session>>>,
+    session: Lock<Option<Arc<Session>>>,
 }
 
 impl Sqs {
@@ -69,18 +66,14 @@ impl Sqs {
             published_age: cloud_watch::Series::new(access.leaving(SERVICE), age),
             client: Arc::new(Client::new(url.into(), access)),
             visibility: Duration::from_secs_f64(seconds),
-            session: Mutex::default(),
+            session: Lock::default(),
         })
-    }
-
-    fn session(&self) -> MutexGuard<'_, Option<Arc<Session>>> {
-        self.session.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The message's own attributes, and where it came from and why in as many as SQS has room for.
     fn dead_letter_attributes(&self, from: &Assignment, message: &Message, reason: &str) -> Attributes {
-        let loan = self.session().as_ref().and_then(|session| {
-            let state = session.state();
+        let loan = self.session.lock().as_ref().and_then(|session| {
+            let state = session.state.lock();
             state.custody.loan(from.partition, message.offset).map(|loan| (loan.id.clone(), loan.attributes.clone()))
         });
         let (id, mut attributes) = loan.unwrap_or_default();
@@ -100,12 +93,12 @@ impl Sqs {
 impl Queue for Sqs {
     async fn receive(&self, want: Want<'_>) -> Result<Run, Problem> {
         let start = || Session::start(self.client.clone(), self.visibility);
-        let session = self.session().get_or_insert_with(start).clone();
+        let session = self.session.lock().get_or_insert_with(start).clone();
         session.receive(want).await.unwrap_or_else(|| Err(Problem::new("Stopped", "the queue was left")))
     }
 
     fn acknowledge(&self, from: &Assignment, messages: &[Message]) {
-        if let Some(session) = &*self.session() {
+        if let Some(session) = &*self.session.lock() {
             session.acknowledge(from, messages);
         }
     }
@@ -126,7 +119,7 @@ impl Queue for Sqs {
     }
 
     async fn leave(&self) {
-        let session = self.session().take();
+        let session = self.session.lock().take();
         if let Some(session) = session {
             // On a task of its own, so that it ends even if the caller stops waiting.
             let _ = tokio::spawn(async move { session.leave().await }).await;
@@ -135,7 +128,7 @@ impl Queue for Sqs {
 
     async fn backlog(&self) -> Result<Backlog, Problem> {
         let depth = Some(self.client.depth().await?);
-        let problem = self.session().as_ref().and_then(|session| session.state().problem());
+        let problem = self.session.lock().as_ref().and_then(|session| session.state.lock().problem());
         problem.map_or(Ok(Backlog { depth, ..Backlog::default() }), Err)
     }
 
@@ -145,7 +138,7 @@ impl Queue for Sqs {
             return Ok(Duration::ZERO);
         }
         let now = Timestamp::now().as_millisecond();
-        let seen = self.session().as_ref().and_then(|session| session.state().custody.oldest_age(now));
+        let seen = self.session.lock().as_ref().and_then(|session| session.state.lock().custody.oldest_age(now));
         match seen {
             Some(age) => Ok(age),
             None => Duration::try_from_secs_f64(self.published_age.newest().await?.value)
@@ -166,8 +159,8 @@ impl Queue for Sqs {
 
 impl Drop for Sqs {
     fn drop(&mut self) {
-        if let Some(session) = self.session().take() {
-            session.state().custody.surrender();
+        if let Some(session) = self.session.lock().take() {
+            session.state.lock().custody.surrender();
             session.ended.cancel();
         }
     }

@@ -1,10 +1,7 @@
 //! One spell of consuming. Tasks of its own fetch, delete and renew, so that a caller may drop
 //! `receive` at any moment, or not call it for hours.
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use futures::future::join_all;
 use tokio::{
@@ -19,7 +16,7 @@ use super::{
     message::Received,
 };
 use crate::{
-    connect::{Assignment, Message, Origin, Problem},
+    connect::{Assignment, Lock, Message, Origin, Problem},
     queue::{Run, Want},
 };
 
@@ -31,7 +28,7 @@ const LEAVE_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct Session {
     client: Arc<Client>,
     visibility: Duration,
-    state: Mutex<State>,
+    pub state: Lock<State>,
     changed: Notify,
     deletable: Notify,
     /// Held for a round of deletes, so that leaving lets the one under way finish.
@@ -62,7 +59,7 @@ impl Session {
         let session = Arc::new(Self {
             client,
             visibility,
-            state: Mutex::new(state),
+            state: Lock::new(state),
             changed: Notify::new(),
             deletable: Notify::new(),
             deleting: tokio::sync::Mutex::default(),
@@ -76,10 +73,6 @@ impl Session {
                 .await
         });
         session
-    }
-
-    pub fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// `None` once the session has ended.
@@ -97,7 +90,7 @@ impl Session {
     }
 
     fn try_receive(self: &Arc<Self>, want: Want<'_>) -> Option<Result<Run, Problem>> {
-        let (mut state, now) = (self.state(), Instant::now());
+        let (mut state, now) = (self.state.lock(), Instant::now());
         // While deletes fail, whatever else is pushed would be pushed again.
         if let Some(problem) = state.unreported.take().or_else(|| state.delete_problem.clone()) {
             return Some(Err(problem));
@@ -118,7 +111,7 @@ impl Session {
             // A server that does not wait must not be polled in a tight loop.
             tokio::time::sleep_until(asked_at + TICK).await;
         }
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.fetch_problem = fetched.as_ref().err().cloned();
         state.unreported = fetched.as_ref().err().cloned();
         let received = fetched.into_iter().flatten().filter_map(|each| Received::new(each, is_fifo(&self.client.url)));
@@ -127,7 +120,7 @@ impl Session {
     }
 
     pub fn acknowledge(&self, from: &Assignment, messages: &[Message]) {
-        if self.state().custody.acknowledge(from, messages) {
+        if self.state.lock().custody.acknowledge(from, messages) {
             self.deletable.notify_one();
         }
     }
@@ -136,7 +129,7 @@ impl Session {
         loop {
             let _ = timeout(TICK, self.deletable.notified()).await;
             let deleted = self.delete_done().await;
-            self.state().delete_problem = deleted.clone().err();
+            self.state.lock().delete_problem = deleted.clone().err();
             if deleted.is_err() {
                 sleep(RETRY_PAUSE).await;
             }
@@ -147,12 +140,12 @@ impl Session {
     async fn delete_done(&self) -> Result<(), Problem> {
         let _round = self.deleting.lock().await;
         let most = if is_fifo(&self.client.url) { BATCH } else { 10 * BATCH };
-        let mut left = self.state().custody.done.len();
+        let mut left = self.state.lock().custody.done.len();
         while left > 0 {
-            let receipts: Vec<_> = self.state().custody.done.iter().take(most).cloned().collect();
+            let receipts: Vec<_> = self.state.lock().custody.done.iter().take(most).cloned().collect();
             let deleted = join_all(receipts.chunks(BATCH).map(|batch| self.client.delete(batch))).await;
             deleted.into_iter().collect::<Result<(), _>>()?;
-            self.state().custody.done.drain(..receipts.len());
+            self.state.lock().custody.done.drain(..receipts.len());
             self.changed.notify_waiters();
             left = left.saturating_sub(receipts.len());
         }
@@ -163,17 +156,17 @@ impl Session {
         loop {
             sleep(TICK).await;
             let now = Instant::now();
-            let hoarded = self.state().custody.hoarded(now);
-            let due = self.state().custody.due(now + self.visibility * 2 / 3);
+            let hoarded = self.state.lock().custody.hoarded(now);
+            let due = self.state.lock().custody.due(now + self.visibility * 2 / 3);
             let renewals = due.chunks(BATCH).map(async |batch| {
                 let receipts: Vec<_> = batch.iter().map(|renewal| renewal.receipt.clone()).collect();
                 let lapsed = self.client.hide(&receipts, self.visibility).await?;
-                self.state().custody.renewed(batch, &lapsed, now + self.visibility);
+                self.state.lock().custody.renewed(batch, &lapsed, now + self.visibility);
                 Ok(())
             });
             let (renewed, ()) = tokio::join!(join_all(renewals), self.give_back(&hoarded));
             let problem = renewed.into_iter().find_map(Result::err);
-            self.state().renew_problem.clone_from(&problem);
+            self.state.lock().renew_problem.clone_from(&problem);
             if problem.is_some() {
                 sleep(RETRY_PAUSE).await;
             } else if !hoarded.is_empty() {
@@ -188,18 +181,18 @@ impl Session {
     }
 
     pub async fn leave(&self) {
-        let mut unfinished = self.state().custody.surrender();
+        let mut unfinished = self.state.lock().custody.surrender();
         let settle = async {
             let deleted = self.delete_done().await;
             self.ended.cancel();
             loop {
                 let changed = self.changed.notified();
-                if !self.state().custody.is_fetching() {
+                if !self.state.lock().custody.is_fetching() {
                     break;
                 }
                 changed.await;
             }
-            unfinished.extend(self.state().custody.surrender());
+            unfinished.extend(self.state.lock().custody.surrender());
             self.give_back(&unfinished).await;
             deleted
         };

@@ -1,16 +1,15 @@
 //! Says once what is allowed but may be a typing error, such as a field that has no column.
 
-use std::{
-    collections::HashSet,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{collections::HashSet, sync::Arc};
+
+use crate::connect::Lock;
 
 /// Messages choose their own field names, so only this many are ever named.
 pub const MAX_WARNINGS: usize = 32;
 
 /// Shared by the connections of one target.
 #[derive(Clone, Default)]
-pub struct Warnings(Arc<Mutex<HashSet<String>>>);
+pub struct Warnings(Arc<Lock<HashSet<String>>>);
 
 impl Warnings {
     pub fn field_has_no_column(&self, field: &str) {
@@ -22,7 +21,7 @@ impl Warnings {
     }
 
     fn once(&self, text: String) {
-        let mut given = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut given = self.0.lock();
         if given.len() < MAX_WARNINGS && !given.contains(&text) {
             tracing::warn!("{text}");
             given.insert(text);

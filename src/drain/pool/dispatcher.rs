@@ -23,7 +23,7 @@ use crate::{
     target::Target,
 };
 
-const BATCH_BYTES: usize = 1 << 20;
+const BATCH_BYTES: usize = 2 << 20;
 /// Once stuck partitions hold this much, the others go on in batches of [`LEAN_BATCH_BYTES`].
 const STUCK_BYTES: usize = 4 << 20;
 const LEAN_BATCH_BYTES: usize = 64 << 10;

@@ -23,6 +23,8 @@ use crate::{
 /// The budget is half a second of what is being taken, within these bounds.
 const MIN_BUDGET: usize = 1 << 20;
 const MAX_BUDGET: usize = 8 << 20;
+/// Large messages may have room for this many, up to this size, so that a commit covers enough of them.
+const LARGE_BUDGET: (usize, usize) = (1024, 24 << 20);
 const BUDGET_WINDOW: Duration = Duration::from_millis(500);
 
 /// How long a partition waits for its first turn, and at least for any other.
@@ -83,7 +85,9 @@ pub struct Prefetch {
     lanes: BTreeMap<i32, Lane>,
     bytes: usize,
     budget: usize,
+    /// The bytes, and the messages, taken since `window_start`.
     taken: usize,
+    taken_messages: usize,
     window_start: Instant,
     last_served: i32,
     /// A receiver found nothing that it could use, and nothing has arrived since.
@@ -100,6 +104,7 @@ impl Prefetch {
             bytes: 0,
             budget: MIN_BUDGET,
             taken: 0,
+            taken_messages: 0,
             window_start: now,
             last_served: -1,
             wanted: false,
@@ -186,6 +191,7 @@ impl Prefetch {
         let left = lane.buffer.bytes();
         self.bytes -= before - left;
         self.taken += before - left;
+        self.taken_messages += messages.len();
         self.last_served = lane.from.partition;
         let made_room = was_full && self.bytes < self.budget;
         let runs_low = lane.paused && left < refill_below && (before >= refill_below || left == 0);
@@ -212,11 +218,7 @@ impl Prefetch {
 
     /// Decides which partitions to fetch, and takes that as done.
     pub fn plan(&mut self, now: Instant) -> Plan {
-        if now >= self.window_start + BUDGET_WINDOW {
-            // It shrinks slowly, so that a pause in the taking does not throw away what was fetched.
-            self.budget = self.taken.max(self.budget - self.budget / 8).clamp(MIN_BUDGET, MAX_BUDGET);
-            (self.taken, self.window_start) = (0, now);
-        }
+        self.adapt_budget(now);
         if std::mem::take(&mut self.arrived) {
             self.active_at = now;
         } else if now >= self.active_at + SILENCE {
@@ -249,6 +251,17 @@ impl Prefetch {
             self.active_at = now;
         }
         plan
+    }
+
+    /// It grows at once and shrinks slowly, so that a pause in the taking does not throw away what was fetched.
+    fn adapt_budget(&mut self, now: Instant) {
+        let mean_size = self.taken / self.taken_messages.max(1);
+        let earned = self.taken.clamp(MIN_BUDGET, (mean_size * LARGE_BUDGET.0).clamp(MAX_BUDGET, LARGE_BUDGET.1));
+        if now >= self.window_start + BUDGET_WINDOW {
+            self.budget -= self.budget / 8;
+            (self.taken, self.taken_messages, self.window_start) = (0, 0, now);
+        }
+        self.budget = self.budget.max(earned);
     }
 
     fn trim_to(&mut self, limit: usize) {

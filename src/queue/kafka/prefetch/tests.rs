@@ -139,6 +139,26 @@ fn at_full_speed_runs_are_full_and_little_is_fetched_twice() {
 }
 
 #[test]
+fn the_budget_grows_as_soon_as_it_is_used_and_further_for_large_messages_and_then_shrinks() {
+    for (size, most) in [(200, MAX_BUDGET), (1 << 20, LARGE_BUDGET.1)] {
+        let (mut now, value) = (Instant::now(), vec![0; size]);
+        let mut prefetch = Prefetch::new(now);
+        prefetch.add(assignment(0), 0, now);
+        for offset in 0..2 * most / size {
+            prefetch.push(0, &Record { offset: offset as i64, value: Some(&value), ..Record::default() });
+            prefetch.take(Want { max_messages: 1, max_bytes: 1, except: &[] }, now);
+        }
+        prefetch.plan(now);
+        assert_eq!(prefetch.budget, most);
+        for _ in 0..30 {
+            now += BUDGET_WINDOW;
+            prefetch.plan(now);
+        }
+        assert_eq!(prefetch.budget, MIN_BUDGET);
+    }
+}
+
+#[test]
 fn a_partition_whose_broker_is_down_holds_up_the_others_only_for_a_moment() {
     let mut simulation = Simulation::new(3, 250);
     simulation.silent = Some(1);

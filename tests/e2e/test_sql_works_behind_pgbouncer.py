@@ -16,7 +16,7 @@ def test_transaction_pooling_keeps_exactly_once_and_guards(postgres, private, ne
     postgres.execute("CREATE TYPE mood AS ENUM ('glad'); CREATE TABLE t (id int UNIQUE, mood mood)")
     url = postgres.url_with(port=private(PgBouncer, postgres.server).port) + "?pgbouncer=true"
     guard = {"name": "g", "sql": {"query": "SELECT 0"}, "pauseAbove": 1, "interval": "50ms"}
-    delivery = {"guarantee": "exactlyOnce", "batch": {"maxMessages": 20}}
+    delivery = {"guarantee": "exactlyOnce", "batch": {"maxMessages": 40}}
     sink = new_sink(postgres)
     messages = [{"id": n, "mood": "glad", "unknown": 1} for n in range(600)]
     sink.drain(messages, sql, url=url, delivery=delivery, guards=[guard])

@@ -10,6 +10,7 @@ use sqlx::{
 
 /// The most digits of a MySQL DECIMAL.
 const MAX_DECIMAL_DIGITS: usize = 65;
+const MAX_DECIMAL_PLACES: usize = 30;
 
 /// What is bound to a placeholder.
 ///
@@ -34,6 +35,16 @@ impl<'a> Value<'a> {
         Self::Number(number.to_string().into())
     }
 
+    #[must_use]
+    pub fn borrowed(&self) -> Value<'_> {
+        match self {
+            Self::Null => Value::Null,
+            Self::Text(text) => Value::text(text.as_ref()),
+            Self::Number(digits) => Value::Number(digits.as_ref().into()),
+            Self::Bytes(bytes) => Value::Bytes(bytes),
+        }
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         match self {
             Self::Text(text) | Self::Number(text) => Some(text),
@@ -48,6 +59,32 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Whether MySQL gets it as a number. One with an exponent, or too long for DECIMAL, goes as text.
+    pub fn is_exact_number(&self) -> bool {
+        matches!(self, Self::Number(digits) if digits.len() <= MAX_DECIMAL_DIGITS && !digits.contains(['e', 'E']))
+    }
+
+    /// The type that MySQL must cast the text of an exact number to, to get what binding it gives.
+    pub fn numeric_type(&self) -> Option<Cow<'static, str>> {
+        let digits = self.as_str().filter(|_| self.is_exact_number())?;
+        Some(if digits.parse::<i64>().is_ok() {
+            "SIGNED".into()
+        } else if digits.parse::<u64>().is_ok() {
+            "UNSIGNED".into()
+        } else {
+            format!("DECIMAL({MAX_DECIMAL_DIGITS}, {})", places(digits)).into()
+        })
+    }
+
+    /// Whether MySQL can make this very value from its text.
+    pub fn can_be_cast_from_text(&self) -> bool {
+        match self {
+            Self::Bytes(_) => false,
+            Self::Number(digits) => places(digits) <= MAX_DECIMAL_PLACES,
+            Self::Null | Self::Text(_) => true,
+        }
+    }
+
     fn bind(&self, to: &mut MySqlArguments, decimal: Option<&MySqlTypeInfo>) -> Result<(), BoxDynError> {
         match self {
             Self::Null => to.add(None::<&str>),
@@ -59,12 +96,15 @@ impl<'a> Value<'a> {
                 } else if let Ok(number) = digits.parse::<u64>() {
                     to.add(number)
                 } else {
-                    let fits = digits.len() <= MAX_DECIMAL_DIGITS && !digits.contains(['e', 'E']);
-                    to.add(Typed(digits, decimal.filter(|_| fits)))
+                    to.add(Typed(digits, decimal.filter(|_| self.is_exact_number())))
                 }
             }
         }
     }
+}
+
+fn places(digits: &str) -> usize {
+    digits.split_once('.').map_or(0, |(_, fraction)| fraction.len())
 }
 
 pub(super) fn postgres_arguments(values: &[Value<'_>]) -> sqlx::Result<PgArguments> {

@@ -10,6 +10,8 @@ mod on_duplicate;
 mod own_rows;
 mod plain_insert;
 mod selector;
+mod series;
+mod signature;
 mod statement;
 mod table;
 mod transaction;

@@ -1,6 +1,6 @@
 //! `statement`: the user's own SQL, once for each message.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use tokio::time::Instant;
@@ -11,6 +11,8 @@ use super::{
     own_rows::OwnRows,
     require_fits,
     selector::{Reader, Selector},
+    series::Series,
+    signature::Signature,
     transaction::{Stop, Transaction},
     types,
     warnings::Warnings,
@@ -21,12 +23,27 @@ use crate::{
         Dialect, Session, SqlError, Value,
         lexer::{self, Token},
     },
+    target::Batch,
 };
+
+/// A smaller batch goes one message at a time, since a series makes the server plan afresh.
+const MIN_SERIES_BATCH: usize = 24;
+/// Nothing can stop a series at [`LONG_TRANSACTION`], so it is at most this many times the messages
+/// that have shown the pace.
+const SERIES_GROWTH: usize = 6;
 
 pub struct Statement {
     sql: Arc<str>,
-    arguments: Vec<Argument>,
+    arguments: Arguments,
+    signature: Signature,
+    /// `sql` as it is sent for the current signature.
+    marked: Arc<str>,
     own_rows: OwnRows,
+}
+
+struct Arguments {
+    list: Vec<Argument>,
+    max_bytes: usize,
     warnings: Warnings,
 }
 
@@ -66,22 +83,36 @@ impl Statement {
                 selectors.iter().map(|selector| (Kind::AsWritten, expression(selector).to_owned())).unzip()
             }
         };
-        let arguments = args.iter().zip(selectors).zip(kinds);
+        let list = args.iter().zip(selectors).zip(kinds);
+        let list = list.map(|((name, selector), kind)| Argument { name: name.0.clone(), selector, kind }).collect();
+        let sql: Arc<str> = with_expressions(sql, session.dialect(), &expressions).into();
         Ok(Self {
+            arguments: Arguments { list, max_bytes: session.max_statement_bytes(), warnings },
+            signature: Signature::default(),
+            marked: sql.clone(),
             own_rows: OwnRows::default(),
-            warnings,
-            sql: with_expressions(sql, session.dialect(), &expressions).into(),
-            arguments: arguments
-                .map(|((name, selector), kind)| Argument { name: name.0.clone(), selector, kind })
-                .collect(),
+            sql,
         })
+    }
+}
+
+impl Arguments {
+    /// The values of each message before the first bad one. It fails if that is the very first.
+    fn bind_leading<'a>(&self, batch: Batch<'a>) -> Result<Vec<Vec<Value<'a>>>, String> {
+        let mut reader = Reader::new(&batch.messages[0], batch.from.partition);
+        let mut bound = vec![self.bind(&mut reader)?];
+        bound.extend(batch.messages[1..].iter().map_while(|message| {
+            reader.turn_to(message);
+            self.bind(&mut reader).ok()
+        }));
+        Ok(bound)
     }
 
     /// A missing part is NULL, unless the value has none of the fields that are asked of it.
-    fn bind<'a>(&self, reader: &mut Reader<'a>, session: &Session) -> Result<Vec<Value<'a>>, String> {
-        let mut values = Vec::with_capacity(self.arguments.len());
+    fn bind<'a>(&self, reader: &mut Reader<'a>) -> Result<Vec<Value<'a>>, String> {
+        let mut values = Vec::with_capacity(self.list.len());
         let (mut asked, mut found) = (false, false);
-        for Argument { name, selector, kind } in &self.arguments {
+        for Argument { name, selector, kind } in &self.list {
             let datum = reader.select(selector)?;
             if matches!(selector, Selector::Value(_)) && reader.message.value.is_some() {
                 (asked, found) = (true, found || datum.is_some());
@@ -95,7 +126,7 @@ impl Statement {
         if asked && !found {
             return Err("the value has none of the fields in args".into());
         }
-        require_fits(values.iter().map(|value| value.as_bytes().len()).sum(), session.max_statement_bytes())?;
+        require_fits(values.iter().map(|value| value.as_bytes().len()).sum(), self.max_bytes)?;
         Ok(values)
     }
 }
@@ -103,21 +134,36 @@ impl Statement {
 #[async_trait]
 impl Writer for Statement {
     async fn write(&mut self, transaction: &mut Transaction<'_>) -> Result<usize, Stop> {
-        let (messages, started) = (transaction.batch.messages, Instant::now());
-        let mut reader = Reader::new(&messages[0], transaction.batch.from.partition);
-        let mut values = self.bind(&mut reader, transaction.session).map_err(Stop::Malformed)?;
-        transaction.begin(messages.len()).await?;
-        let mut written = 0;
-        loop {
-            match transaction.session.execute(&self.sql, &values).await {
-                Err(error) if written == 0 => return self.own_rows.pass(transaction, &self.sql, &values, error).await,
-                result => result?,
-            };
-            written += 1;
-            let Some(next) = messages.get(written).filter(|_| started.elapsed() < LONG_TRANSACTION) else { break };
-            reader.turn_to(next);
-            let Ok(next) = self.bind(&mut reader, transaction.session) else { break };
-            values = next;
+        let Self { sql, arguments, signature, marked, own_rows } = self;
+        let dialect = transaction.session.dialect();
+        let mut sql_for = |values: &[Value<'_>]| {
+            if dialect == Dialect::MySql && signature.follow(values) {
+                *marked = signature.mark(sql).into();
+            }
+            marked.clone()
+        };
+        let bound = arguments.bind_leading(transaction.batch).map_err(Stop::Malformed)?;
+        let started = Instant::now();
+        transaction.begin(bound.len()).await?;
+        let first = sql_for(&bound[0]);
+        if let Err(error) = transaction.session.execute(&first, &bound[0]).await {
+            return own_rows.pass(transaction, &first, &bound[0], error).await;
+        }
+
+        let (session, mut written) = (&mut *transaction.session, 1);
+        let mut series = (bound.len() >= MIN_SERIES_BATCH).then(|| Series::new(sql, session)).flatten();
+        while written < bound.len() && started.elapsed() < LONG_TRANSACTION {
+            let rest = &bound[written..];
+            let in_time = &rest[..series_length(written, started.elapsed(), session.timeout()).min(rest.len())];
+            if let Some(series) = &mut series
+                && let count @ 3.. = series.fitting(in_time)
+            {
+                series.run(session, &rest[..count]).await?;
+                written += count;
+            } else {
+                session.execute(&sql_for(&rest[0]), &rest[0]).await?;
+                written += 1;
+            }
         }
         transaction.commit(written).await
     }
@@ -127,8 +173,15 @@ impl Writer for Statement {
     }
 
     fn describe(&self) -> String {
-        format!("the statement is valid, with {} placeholders", self.arguments.len())
+        format!("the statement is valid, with {} placeholders", self.arguments.list.len())
     }
+}
+
+/// How many more messages should end in time, at the pace of those `written`. The whole series shares
+/// one `timeout`.
+fn series_length(written: usize, elapsed: Duration, timeout: Duration) -> usize {
+    let time_left = LONG_TRANSACTION.saturating_sub(elapsed).min(timeout / 4);
+    ((written as f64 * time_left.div_duration_f64(elapsed)) as usize).min(written * SERIES_GROWTH)
 }
 
 /// Puts each expression in the place of its placeholder.

@@ -183,3 +183,27 @@ def test_text_suits_the_columns_character_set_and_collation(kind, new_database, 
     sink.drain(messages, {"table": {"name": "t", "key": ["id"], "versionColumn": "v"}})
     assert database.execute("SELECT * FROM t") == [("é", "B", "😀é", "éü")]
     assert list(map(json.loads, sink.dead_letters())) == bad
+
+
+@pytest.mark.parametrize("key", [[], ["id"]], ids=["insert", "upsert"])
+def test_long_rows_arrive_whole_whether_or_not_they_are_ascii(database, new_sink, key):
+    """On MySQL, a batch of long ASCII text changes the session's character set while it lasts."""
+    database.execute(
+        r"""CREATE TABLE t (id int PRIMARY KEY, n smallint, s text, doc json,
+        mark varchar(9) GENERATED ALWAYS AS (CASE WHEN s LIKE 'a\_%' THEN 'é😀' END) STORED)"""
+    )
+    if database.kind != "postgres":
+        database.execute("FLUSH TABLES t")  # So that our session is the one to parse `mark`.
+    escapes = HOSTILE.encode("ascii", "ignore").decode()
+    texts = [f"a_{n}" + 20_000 * "x" + ["", escapes, "é😀"][n // 40] for n in range(120)]
+    messages = [{"id": n, "s": text, "doc": {"é": n}} for n, text in enumerate(texts)]
+    bad = {"id": -1, "n": 70_000, "s": "x" * 20_000}
+    sink = new_sink(database)
+    sink.drain([*messages[:30], bad, *messages[30:80]], {"table": {"name": "t", "key": key}})
+    sink.send(messages[80:])
+
+    rows = database.execute("SELECT s, mark, doc FROM t ORDER BY id")
+    assert [row[:2] for row in rows] == [(text, "é😀") for text in texts]
+    documents = [doc if isinstance(doc, dict) else json.loads(doc) for *_, doc in rows]
+    assert documents == [message["doc"] for message in messages]
+    assert sink.dead_letters().keys() == {json.dumps(bad).encode()}

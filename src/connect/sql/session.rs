@@ -18,6 +18,9 @@ use super::{
 /// keep its successor waiting.
 pub const IDLE_LIMIT: Duration = Duration::from_secs(10);
 
+/// Its length as a parameter, and five words on its shape and type.
+const ARRAY_HEADER_BYTES: usize = 24;
+
 /// sqlx starts every session in UTC and month first, which hides what other clients would get: the
 /// setting of the role or the database, or else the server's. Only a superuser could read that one,
 /// so `log_timezone` stands in for it; `initdb` sets the two alike.
@@ -263,7 +266,8 @@ impl Session {
     /// Runs a PostgreSQL statement whose parameters are arrays of text, and counts its rows.
     pub async fn execute_arrays(&mut self, sql: &str, arrays: &[Vec<Option<&str>>]) -> Result<u64, SqlError> {
         let mut arguments = PgArguments::default();
-        arguments.reserve(arrays.len(), arrays.iter().flatten().map(|text| 4 + text.map_or(0, str::len)).sum());
+        let items: usize = arrays.iter().flatten().map(|text| 4 + text.map_or(0, str::len)).sum();
+        arguments.reserve(arrays.len(), arrays.len() * ARRAY_HEADER_BYTES + items);
         arrays.iter().try_for_each(|array| arguments.add(array)).map_err(sqlx::Error::Encode)?;
         let done = self.wire.postgres()?.execute(sqlx::query_with(AssertSqlSafe(sql), arguments));
         Ok(self.watchdog.bound(done).await?.rows_affected())

@@ -63,8 +63,6 @@ pub struct Column {
     pub when_missing: Missing,
     /// Whether two ASCII values can be equal only if their letters and digits are.
     pub is_textual: bool,
-    /// Whether MySQL stores bytes here as the UTF-8 text that they spell.
-    pub takes_utf8_bytes: bool,
     /// See [`types::PostgresType`].
     pub cast: String,
     pub stored: String,
@@ -154,7 +152,6 @@ async fn postgres(session: &mut Session, name: &str) -> Result<Catalog, SqlError
             _ => Missing::Null,
         },
         is_textual: row.flag(7),
-        takes_utf8_bytes: false,
         cast: of_type.cast,
         stored: of_type.stored,
     });
@@ -191,8 +188,6 @@ async fn mysql(session: &mut Session, schema: Option<&str>, name: &str) -> Resul
                 _ => Missing::Null,
             },
             is_textual: ["char", "varchar", "varbinary", "uuid"].iter().any(|text| row.text(1).starts_with(text)),
-            takes_utf8_bytes: (row.text(1).starts_with("varchar") || row.text(1).ends_with("text"))
-                && row.text(2).starts_with("utf8mb4"),
             cast: String::new(),
             stored: String::new(),
         }

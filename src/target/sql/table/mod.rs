@@ -24,8 +24,9 @@ use crate::{
     connect::sql::{Class, Dialect, Session, SqlError},
 };
 
-/// The most bytes of values in a statement of several rows. The driver holds them twice.
-const STATEMENT_BYTES: usize = 512 << 10;
+/// The most bytes of values in a statement of several rows. With more, PostgreSQL gives the memory for
+/// its copies of them back to the system after each statement, and pays for it again in the next.
+const STATEMENT_BYTES: usize = 256 << 10;
 
 /// A CHECK, a trigger, a domain or the partitions refused a row: PostgreSQL's codes, then MySQL's.
 const REFUSED_AS_NEW: [&str; 7] = ["23502", "23514", "P0001", "1526", "1644", "3819", "4025"];

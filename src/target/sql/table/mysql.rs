@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     api::OnConflict,
-    connect::sql::{Session, SqlError, Value},
+    connect::sql::{Session, SqlError},
     target::sql::{
         catalog::Missing,
         on_duplicate::{OnDuplicate, explain},
@@ -22,6 +22,8 @@ use crate::{
 const MAX_PLACEHOLDERS: usize = 1024;
 /// Above this, statements come in powers of two, so that few need preparing.
 const MAX_EXACT_ROWS: usize = 16;
+/// Less text is not worth the two round trips of a change of character set.
+const MIN_ASCII_BYTES: usize = 128 << 10;
 
 /// Whatever the server's own mode, a value that does not fit is an error, and an id of 0 is 0.
 pub async fn prepare_session(session: &mut Session) -> Result<(), SqlError> {
@@ -51,11 +53,34 @@ pub async fn write(
     if !step.deletes && (attempt == Attempt::UpdateFirst || layout.is_partial(&step.columns)) {
         return write_partial(session, layout, plan, step).await;
     }
-    let template = if step.deletes {
+    let mut template = if step.deletes {
         Template::delete(layout, &step.columns)
     } else {
         Template::insert(layout, &step.columns, attempt, session)
     };
+    if !(is_long_ascii(plan, step) && template.with_rows(1).is_ascii()) {
+        return write_rows(session, &template, plan, step).await;
+    }
+    // The server escapes each bound value for its logs, even if they are off, and that is a third of
+    // its work on long text unless each character is known to be one byte. The comment keeps these
+    // prepared statements apart from those that get UTF-8.
+    template.head.insert_str(0, "/* ascii */ ");
+    session.script("SET character_set_client = ascii").await?;
+    let written = write_rows(session, &template, plan, step).await;
+    if written.as_ref().err().is_none_or(SqlError::is_refusal) {
+        session.script("SET character_set_client = utf8mb4").await?;
+    }
+    written
+}
+
+fn is_long_ascii(plan: &Plan<'_>, step: &Step) -> bool {
+    let is_ascii = |&row: &usize| step.columns.iter().all(|&at| plan.value(row, at).as_bytes().is_ascii());
+    plan.has_long_rows(step)
+        && plan.fitting(&step.rows, MIN_ASCII_BYTES) < step.rows.len()
+        && step.rows.iter().all(is_ascii)
+}
+
+async fn write_rows(session: &mut Session, template: &Template, plan: &Plan<'_>, step: &Step) -> Result<(), SqlError> {
     let max_bytes = STATEMENT_BYTES.min(session.max_statement_bytes());
     let (mut rows, mut values, mut prepared) = (step.rows.as_slice(), Vec::new(), (0, Arc::from("")));
     while !rows.is_empty() {
@@ -66,29 +91,11 @@ pub async fn write(
             prepared = (now.len(), template.with_rows(now.len()));
         }
         values.clear();
-        values.extend(
-            now.iter().flat_map(|&row| {
-                step.columns.iter().map(move |&column| bound(layout, column, plan.value(row, column)))
-            }),
-        );
+        values.extend(now.iter().flat_map(|&row| step.columns.iter().map(move |&at| plan.value(row, at).borrowed())));
         session.execute(&prepared.1, &values).await.map_err(explain)?;
         rows = later;
     }
     Ok(())
-}
-
-/// The server copies each value into the statement's text for its logs, and walks text character by
-/// character to do so, but not bytes. A key stays text, to be compared by its collation.
-fn bound<'a>(layout: &Layout, column: usize, value: &'a Value<'_>) -> Value<'a> {
-    match value {
-        Value::Text(text) if layout.columns()[column].takes_utf8_bytes && !layout.key.contains(&column) => {
-            Value::Bytes(text.as_bytes())
-        }
-        Value::Text(text) => Value::text(text.as_ref()),
-        Value::Number(digits) => Value::Number(digits.as_ref().into()),
-        Value::Bytes(bytes) => Value::Bytes(bytes),
-        Value::Null => Value::Null,
-    }
 }
 
 /// Updates rows that could not stand as new ones. One that is not there yet is left to INSERT to judge.
@@ -103,7 +110,7 @@ async fn write_partial(session: &mut Session, layout: &Layout, plan: &Plan<'_>, 
     let insert = Template::insert(layout, &step.columns, Attempt::First, session).with_rows(1);
     let update_columns = [&updated, &layout.key, layout.version.as_slice()].concat();
     for &row in &step.rows {
-        let values = |columns: &[usize]| columns.iter().map(|&at| plan.value(row, at).clone()).collect::<Vec<_>>();
+        let values = |columns: &[usize]| columns.iter().map(|&at| plan.value(row, at).borrowed()).collect::<Vec<_>>();
         let changed = !updated.is_empty() && session.execute(&update, &values(&update_columns)).await? > 0;
         if !changed && session.rows(&find, &values(&layout.key)).await?.is_empty() {
             session.execute(&insert, &values(&step.columns)).await.map_err(explain)?;

@@ -22,6 +22,9 @@ use crate::{
 const MAX_STEPS: usize = 128;
 const MAX_CELLS: usize = 1 << 16;
 
+/// Past this, the server spends more on a row's bytes than on the row.
+const LONG_ROW_BYTES: usize = 2 << 10;
+
 pub struct Plan<'a> {
     /// How many leading messages it covers.
     pub messages: usize,
@@ -86,6 +89,11 @@ impl<'a> Plan<'a> {
 
     pub fn value(&self, row: usize, column: usize) -> &Value<'a> {
         self.cells[row * self.width + column].as_ref().unwrap_or(&Value::Null)
+    }
+
+    /// Whether they are long on average.
+    pub fn has_long_rows(&self, step: &Step) -> bool {
+        self.fitting(&step.rows, step.rows.len() * LONG_ROW_BYTES) < step.rows.len()
     }
 
     /// How many of `rows`, and one at least, fit in `max_bytes`.

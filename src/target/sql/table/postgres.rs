@@ -1,4 +1,4 @@
-//! Writes a step into PostgreSQL: by COPY where it only inserts, and otherwise from one array for
+//! Writes a step into PostgreSQL: by COPY where it only inserts short rows, and otherwise from one array for
 //! each column, so that any number of rows share one prepared statement.
 
 use super::{
@@ -36,7 +36,9 @@ pub async fn write(
     attempt: Attempt,
 ) -> Result<(), SqlError> {
     let only_inserts = !step.deletes && layout.on_conflict == OnConflict::Fail;
-    if only_inserts && attempt == Attempt::First && layout.catalog.takes_copy && step.rows.len() >= MIN_COPY_ROWS {
+    // The server scans COPY's text twice, byte by byte, so long rows cost it less as arrays.
+    let is_worth_copy = || step.rows.len() >= MIN_COPY_ROWS && !plan.has_long_rows(step);
+    if only_inserts && attempt == Attempt::First && layout.catalog.takes_copy && is_worth_copy() {
         return copy(session, layout, plan, step).await;
     }
     let sql = if step.deletes { delete(layout, &step.columns) } else { insert(layout, &step.columns, attempt) };

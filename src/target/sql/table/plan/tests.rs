@@ -12,15 +12,7 @@ const KEYS: [&str; 6] = ["a", "A", "b", "c", "e", "é"];
 fn layout(dialect: Dialect, spec: &serde_json::Value, rows_interact: bool) -> Layout {
     let column = |name: &str, kind, when_missing| {
         let (cast, stored) = Default::default();
-        Column {
-            name: name.into(),
-            is_textual: kind == Kind::Text,
-            takes_utf8_bytes: false,
-            kind,
-            when_missing,
-            cast,
-            stored,
-        }
+        Column { name: name.into(), is_textual: kind == Kind::Text, kind, when_missing, cast, stored }
     };
     let catalog = Catalog {
         schema: None,

@@ -1,4 +1,4 @@
-"""A large batch of `statement` is sent in series, which must change nothing but the time it takes."""
+"""A large batch of `statement` is sent in series, which changes nothing but the time it takes."""
 
 import json
 import random

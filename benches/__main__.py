@@ -24,7 +24,7 @@ def _scale(_: Lab) -> Iterator[str]:
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     if not done.stdout:  # It also fails on a miss, which its table reports.
         raise RigError("the scale section failed")
-    yield f"```\n{done.stdout}```"
+    yield done.stdout.rstrip()
 
 
 SECTIONS: dict[str, Callable[[Lab], Iterator[str]]] = {

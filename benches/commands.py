@@ -74,20 +74,23 @@ def _offline(file: Path) -> Iterator[tuple[str, str, Timer]]:
 def measure(lab: Lab) -> Iterator[str]:
     server = lab.database("postgres")
     exporter = lab.start(CpuExporter(lab.place("exporter"), {"postgres": server}))
-    source = {"url": exporter.url("postgres"), "metric": "process_cpu_seconds_total"}
+    counter = {"url": exporter.url("postgres"), "metric": "process_cpu_seconds_total"}
     spec = {
         "setpoint": 0.5,
         "rate": {"max": 5000},
         "queue": lab.enter_context(lab.topic()).spec(),
-        "metrics": {"interval": "100ms", "exporter": source},
     }
     lab.enter_context(Table(server, Orders(0)))
-    live = lab.into_sql(spec, server, {"table": {"name": TABLE}})
+    live, counting = (
+        lab.into_sql({**spec, "metrics": source}, server, {"table": {"name": TABLE}})
+        for source in ({"sql": {"query": "SELECT 0"}}, {"exporter": counter})
+    )
     file = lab.place("example")
     file.write_text(manifest(example("kafka-to-table", {"metrics": {"interval": "5s"}})["spec"]))
     timers: list[tuple[str, str, Timer]] = [
-        ("check", "Kafka, PostgreSQL, an exporter", _command("check", "-f", live.file)),
-        ("run", "The same, until `Ready`", partial(_until_ready, lab, live)),
+        ("check", "Kafka, PostgreSQL, a `sql` metric", _command("check", "-f", live.file)),
+        ("check", "The same with an exporter's counter", _command("check", "-f", counting.file)),
+        ("run", "With the `sql` metric, until `Ready`", partial(_until_ready, lab, live)),
         *_offline(file),
     ]
     repeats = range(lab.options.repeats)

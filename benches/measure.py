@@ -76,6 +76,10 @@ def figure(value: float) -> str:
     return f"{float(f'{value:.3g}'):,.10g}"
 
 
+def judged(text: str, holds: bool) -> str:
+    return text if holds else f"**{text}, miss**"
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> str:
     """Markdown, with all but the first `labels` columns set to the right."""
     rule = ["---"] * labels + ["--:"] * (len(header) - labels)

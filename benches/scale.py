@@ -23,6 +23,7 @@ from pathlib import Path
 
 import psutil
 
+from benches.measure import figure, judged, table
 from rig.base import HOST, free_port, say
 from rig.kafka import Kafka
 from rig.kubernetes import ApiServer, Etcd
@@ -50,9 +51,9 @@ class Figure:
     def misses(self) -> bool:
         return self.at_most is not None and self.value > self.at_most
 
-    def __str__(self) -> str:
-        target = "" if self.at_most is None else f"{self.at_most:.4g}"
-        return f"{self.name:<58}{self.value:>9.4g}{target:>9}{'  MISS' if self.misses else ''}"
+    def row(self) -> list[object]:
+        target = "" if self.at_most is None else figure(self.at_most)
+        return [self.name, judged(figure(self.value), not self.misses), target]
 
 
 class Sink:
@@ -261,7 +262,7 @@ def churn(bench: Bench) -> Iterator[Figure]:
         fresh = memory_mib(process)
         # The allocator keeps what 100 resources once needed, so the start is after a first 100.
         before, after = after_rounds(1), after_rounds(20)
-        yield Figure("churn: MiB of a fresh process", fresh)
+        yield Figure("Churn: MiB of a fresh process", fresh)
         for name, start, end, slack in zip(
             ("MiB", "threads", "descriptors, but for the API server's"),
             before,
@@ -269,8 +270,8 @@ def churn(bench: Bench) -> Iterator[Figure]:
             (0.1 * before[0], 0, 0),
             strict=True,
         ):
-            yield Figure(f"churn: {name}, before", start)
-            yield Figure(f"churn: {name}, after", end, start + slack)
+            yield Figure(f"Churn: {name}, before", start)
+            yield Figure(f"Churn: {name}, after", end, start + slack)
 
 
 PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
@@ -293,9 +294,9 @@ def main() -> int:
         server = stack.enter_context(ApiServer(directory / "apiserver", etcd))
         Kubectl(server).install_crd()
         bench = Bench(server, directory, Sink())
-        figures = [figure for name in names for figure in PARTS[name](bench)]
-    print(f"{'':<58}{'measured':>9}{'at most':>9}", *figures, sep="\n")
-    return int(any(figure.misses for figure in figures))
+        figures = [each for name in names for each in PARTS[name](bench)]
+    print(table(["Figure", "Measured", "At most"], map(Figure.row, figures)))
+    return int(any(each.misses for each in figures))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from benches.lab import DATABASES, NO_LIMIT, Drain, Lab
-from benches.measure import Cost, Stopwatch, figure, table
+from benches.measure import Cost, Stopwatch, figure, judged, table
 from benches.orders import TABLE, Orders, Table
 from benches.peer import Connect, Sink
 from rig.base import say
@@ -122,9 +122,6 @@ def _costs(results: Results) -> str:
 
 
 def _verdicts(results: Results) -> str:
-    def judged(text: str, holds: bool) -> str:
-        return text if holds else f"**{text}, miss**"
-
     def row(case: str, costs: dict[str, Cost]) -> list[str]:
         ours, peer = costs[OURS], costs[PEER]
         speed, ceiling = (ours.per_second / each.per_second for each in (peer, costs[CEILING]))

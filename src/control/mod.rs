@@ -12,7 +12,7 @@
 //! use gaardrail::control::{Auto, AutoParams, Controller, Limits, Reading};
 //!
 //! let limits = Limits::new(0.0, 5000.0);
-//! let mut auto = Auto::new(AutoParams { setpoint: 50.0, interval: 5.0, limits })?;
+//! let mut auto = Auto::new(AutoParams { setpoint: 50.0, interval: 5.0, limits, ..AutoParams::default() })?;
 //!
 //! // A database that idles at 10% CPU, and spends 0.2% on each message a second.
 //! let mut rate = 0.0;

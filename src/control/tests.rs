@@ -14,7 +14,7 @@ fn smith() -> SmithParams {
 }
 
 fn auto() -> AutoParams {
-    AutoParams { setpoint: 50.0, interval: 5.0, limits: limits() }
+    AutoParams { setpoint: 50.0, interval: 5.0, limits: limits(), bends: None }
 }
 
 fn band() -> BandParams {

@@ -55,9 +55,9 @@ impl Guards {
         }
     }
 
-    /// The guards that stop the drain, those that are yet to be read among them.
-    pub fn holding(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(|watch| watch.state != State::Clear).map(|watch| watch.guard.name.as_str())
+    /// Whether a guard stops the drain, as one does that is yet to be read.
+    pub fn hold(&self) -> bool {
+        self.0.iter().any(|watch| watch.state != State::Clear)
     }
 
     /// The guards that have been found too high, or lost.

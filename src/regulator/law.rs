@@ -1,5 +1,6 @@
 //! The controller that a spec asks for.
 
+use super::expectation::auto_params;
 use crate::{
     api::{self, ControllerKind, Duration, LearntModel, Spec, WhenHigh},
     control::{
@@ -27,7 +28,7 @@ impl Params {
         let setpoint_filter = filter_kind(controller.setpoint_filter);
         let pid = PidParams { kp, ki, kd, ff_gain: 0.0, setpoint, setpoint_filter, limits };
         match controller.kind {
-            ControllerKind::Auto => Self::Auto(AutoParams { setpoint, interval, limits }),
+            ControllerKind::Auto => Self::Auto(auto_params(&spec.metrics, setpoint, limits)),
             ControllerKind::Pid => Self::Pid(pid),
             ControllerKind::Pidff => Self::Pid(PidParams { ff_gain: controller.ff_gain.unwrap_or_default(), ..pid }),
             ControllerKind::Smith => {

@@ -2,6 +2,7 @@
 //!
 //! When rules disagree, the first wins: suspension or a guard, the bounds, a lost metric, no jump.
 
+mod expectation;
 mod guards;
 mod law;
 mod period;
@@ -202,7 +203,7 @@ impl Regulator {
     }
 
     fn pause(&self) -> Option<LimitedBy> {
-        let guard = || self.guards.holding().next().map(|_| LimitedBy::Guard);
+        let guard = || self.guards.hold().then_some(LimitedBy::Guard);
         self.spec.suspend.then_some(LimitedBy::Suspended).or_else(guard)
     }
 

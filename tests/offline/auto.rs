@@ -98,19 +98,65 @@ fn auto_finds_the_room_of_a_replica_whose_lag_has_gone_back_to_zero() {
     assert_comes_to_rest("replica-speeds-up", 0.15);
 }
 
+/// Checks the peak of the true metric and the final miss, as shares of the setpoint, for three seeds.
+#[track_caller]
+fn assert_holds(patch: &Value, scenario: &Value, most_peak: f64, most_miss: f64) {
+    let spec = spec(patch);
+    let database = serde_json::from_value::<Scenario>(scenario.clone()).unwrap().complete(&spec).unwrap();
+    for seed in 1..=3 {
+        let outcome = simulate(&spec, &database, seed);
+        let peak = outcome.trace.iter().map(|point| point.metric / database.setpoint).fold(0.0, f64::max);
+        let miss = final_miss(&database, &outcome);
+        assert!(peak < most_peak && miss < most_miss, "{scenario}, seed {seed}: peak {peak}, miss {miss}");
+    }
+}
+
 #[test]
 fn auto_starts_without_overload_and_comes_to_rest_behind_a_long_window() {
-    let spec = spec(&json!({"rate": {"max": 5000}}));
-    for (scrape, window) in [("15s", "4m"), ("15s", "5m"), ("5s", "2m"), ("10s", "5m"), ("15s", "10m")] {
+    for (scrape, window) in [("15s", "4m"), ("15s", "5m"), ("5s", "2m"), ("10s", "5m"), ("15s", "10m"), ("5s", "5m")] {
         let scenario = json!({"scrape": scrape, "window": window, "duration": "60m", "background": 10});
-        let database = serde_json::from_value::<Scenario>(scenario).unwrap().complete(&spec).unwrap();
-        for seed in 1..=3 {
-            let outcome = simulate(&spec, &database, seed);
-            let peak = outcome.trace.iter().map(|point| point.metric).fold(0.0, f64::max);
-            let miss = final_miss(&database, &outcome);
-            assert!(peak < 65.0 && miss < 0.05, "{window} of {scrape}, seed {seed}: peak {peak}, miss {miss}");
-        }
+        assert_holds(&json!({"rate": {"max": 5000}}), &scenario, 1.3, 0.05);
     }
+}
+
+#[test]
+fn auto_starts_without_overload_behind_a_late_metric_whatever_a_message_costs() {
+    for (gain, max) in [(0.0004, 1e6), (0.01, 1e9), (0.3, 5e4), (4.0, 4000.0), (13.0, 2000.0)] {
+        let scenario = json!({"gain": gain, "window": "5s", "delay": "15s", "duration": "6m", "background": 10});
+        assert_holds(&json!({"rate": {"max": max}}), &scenario, 1.3, 0.05);
+    }
+}
+
+#[test]
+fn auto_does_not_take_other_traffic_that_rises_during_its_start_for_its_own_load() {
+    let background = json!([["0s", 19], ["70s", 29], ["200s", 18], ["400s", 22]]);
+    let scenario = json!({"gain": 0.002, "window": "20s", "noise": 1, "duration": "8m", "background": background});
+    assert_holds(&json!({"rate": {"max": 200_000}}), &scenario, 1.3, 0.05);
+}
+
+#[test]
+fn auto_fears_a_bend_in_milliseconds_if_the_query_names_a_latency() {
+    let patch = json!({"metrics": {"prometheus": {"query": "1000 * db_write_latency_seconds"}}});
+    let scenario = json!({"metric": "latency", "noise": 4, "duration": "20m", "background": 10});
+    assert_holds(&patch, &scenario, 1.5, 0.15);
+}
+
+#[test]
+fn auto_keeps_the_pace_of_the_scrapes_through_an_outage_that_ends_between_two() {
+    for end in ["580s", "585s", "590s"] {
+        let outages = [["420s", end]];
+        let scenario =
+            json!({"scrape": "15s", "window": "15s", "duration": "20m", "background": 10, "outages": outages});
+        assert_holds(&json!({}), &scenario, 1.2, 0.05);
+    }
+}
+
+#[test]
+fn auto_climbs_again_after_a_long_idle_time_in_which_messages_became_dearer() {
+    let gain = json!([["0s", 0.02], ["1h", 0.02], ["1h", 0.2]]);
+    let arrivals = json!([["0s", 0], ["2h", 0], ["2h", 1000]]);
+    let scenario = json!({"gain": gain, "backlog": 500_000, "arrivals": arrivals, "duration": "3h", "background": 10});
+    assert_holds(&json!({"rate": {"max": 10_000}}), &scenario, 1.3, 0.05);
 }
 
 #[test]

@@ -62,7 +62,7 @@ fn a_rate_that_is_not_binding_still_falls_when_the_metric_is_high() {
 
 #[test]
 fn auto_trusts_its_rate_through_a_short_idle_time_and_ramps_up_after_a_long_one() {
-    for (idle_samples, first_rates) in [(60, 180.0..205.0), (720, 0.1..5.0)] {
+    for (idle_samples, first_rates) in [(60, 180.0..205.0), (720, 5.0..11.0)] {
         let mut control = Loop::settled(&feedback_controllers()[0]);
         for _ in 0..idle_samples {
             control.take(Sample { lag: Some(0), ..calm(&control) });

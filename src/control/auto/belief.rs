@@ -1,6 +1,7 @@
 //! A few dozen hypotheses, weighed by how well each has predicted the readings. At every reading
 //! the likely ones branch ("what if other traffic has just arrived?") and the unlikely are dropped.
 
+use super::climb::Estimate;
 use super::forecast::Outlook;
 use super::hypothesis::{Hypothesis, Regime};
 use super::review::Review;
@@ -8,7 +9,7 @@ use super::sensor::Sensor;
 use super::shape::{FLOOR, Shape};
 use super::view::{Moment, View};
 
-const MOST_HYPOTHESES: usize = 24;
+const MOST_HYPOTHESES: usize = 32;
 /// More are kept for the first readings, while any sensor is possible.
 const EARLY_HYPOTHESES: usize = 40;
 const EARLY_READINGS: f64 = 40.0;
@@ -21,9 +22,11 @@ const HEAD_OF_FAMILY: f64 = 10.0;
 
 // The chance, in each period, that the plant does each thing.
 const CALMS_DOWN: f64 = 0.003;
-const STARTS_A_TREND: f64 = 0.008;
-const TURNS_ROUGH: f64 = 0.003;
-const BACKGROUND_STEPS: f64 = 0.006;
+const STARTS_A_TREND: f64 = 0.005;
+const STARTS_A_COST_TREND: f64 = 0.005;
+const STARTS_TO_WANDER: f64 = 0.003;
+const TURNS_ROUGH: f64 = 0.0015;
+const BACKGROUND_STEPS: f64 = 0.004;
 const COST_STEPS: f64 = 0.0012;
 const STARTS_TO_ACCUMULATE: f64 = 0.0002;
 const FLAT_THEN_ACCUMULATES: f64 = 0.2;
@@ -63,6 +66,16 @@ impl Belief {
     pub fn outlook(&self, now: &Moment) -> Outlook {
         let counted = self.hypotheses.iter().filter(|hypothesis| hypothesis.weight > LEAST_TO_COUNT);
         Outlook { forecasts: counted.map(|hypothesis| hypothesis.forecast(now)).collect(), scale: now.scale }
+    }
+
+    /// Goes on from what a climb has found, up to and with the reading of `now`.
+    pub fn adopt(&mut self, estimates: &[Estimate], now: &Moment) {
+        let mut candidates = Vec::new();
+        for estimate in estimates {
+            add(&mut candidates, &Hypothesis::estimated(estimate, now));
+        }
+        candidates.sort_by_cached_key(family);
+        self.keep_likeliest(&candidates);
     }
 
     /// Takes in a reading. `known_gain` is a head start for the first.
@@ -123,7 +136,7 @@ impl Belief {
             let chance = if now.was_flat { FLAT_THEN_ACCUMULATES } else { STARTS_TO_ACCUMULATE };
             let before = Moment { measured: now.last_measured, ..*now };
             for (sensor, weight) in Sensor::first_guesses() {
-                let rate = View::new(sensor, now).rate;
+                let rate = now.seen_by(sensor, now.at);
                 if let Some(backlog) = Hypothesis::afresh(sensor, Shape::Accumulating, rate, floor, &before) {
                     add(candidates, &backlog.weighed(chance * weight));
                 }
@@ -192,6 +205,8 @@ fn branch(relatives: &[Hypothesis], now: &Moment, candidates: &mut Vec<Hypothesi
         return suppose(Regime::Rough, BACKGROUND_STEPS);
     }
     suppose(Regime::Trending, STARTS_A_TREND);
+    suppose(Regime::CostTrending, STARTS_A_COST_TREND);
+    suppose(Regime::Wandering, STARTS_TO_WANDER);
     suppose(Regime::Rough, TURNS_ROUGH);
     for share in STEP_TIMES {
         let at = view.end - share * now.elapsed * now.period;

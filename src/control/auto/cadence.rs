@@ -11,13 +11,21 @@ pub struct Cadence {
     /// The latest value, and when it first appeared.
     value: Option<(f64, f64)>,
     last_news: f64,
+    last_read: f64,
+    /// Whether the latest value was seen to appear. The first of all, or after an outage, is older than it seems.
+    saw_change: bool,
     /// The latest times between changes, newest first.
     gaps: Vec<f64>,
+    /// The age of the first value when it changed, which stands in until there is a gap.
+    first_gap: Option<f64>,
 }
 
 impl Cadence {
     /// Seconds between fresh values.
     pub fn period(&self, interval: f64) -> f64 {
+        if self.gaps.is_empty() {
+            return self.first_gap.unwrap_or_default().max(interval);
+        }
         // A metric in coarse units often repeats by chance, so the long gaps do not count.
         let shortest = self.gaps.iter().copied().fold(f64::INFINITY, f64::min);
         let usual = || self.gaps.iter().filter(|gap| **gap < 1.7 * shortest);
@@ -31,11 +39,12 @@ impl Cadence {
 
     /// Takes a reading, and says whether it is news.
     pub fn is_news(&mut self, at: f64, measured: f64, interval: f64) -> bool {
+        let missed_some = at - std::mem::replace(&mut self.last_read, at) > 1.5 * interval;
         match self.value {
             Some((value, since)) if (measured - value).abs() <= 1e-9 * value.abs() => {
                 let period = self.period(interval);
                 let first_wait = FIRST_WAIT.0.max(FIRST_WAIT.1 * interval);
-                let wait = if self.gaps.is_empty() { first_wait } else { period + 0.5 * interval };
+                let wait = if self.first_gap.is_none() { first_wait } else { period + 0.5 * interval };
                 // The longer a suspect has stood, the longer it must stand to count again.
                 let wait =
                     if may_be_stale(value, at - since) { wait.max(2.0 * (self.last_news - since)) } else { wait };
@@ -46,9 +55,13 @@ impl Cadence {
             last => {
                 let scraped = |(value, since): &(f64, f64)| !self.stands_still() || may_be_stale(*value, at - since);
                 if let Some((_, since)) = last.filter(scraped) {
-                    self.gaps.truncate(4);
-                    self.gaps.insert(0, at - since);
+                    self.first_gap.get_or_insert(at - since);
+                    if self.saw_change || missed_some {
+                        self.gaps.truncate(4);
+                        self.gaps.insert(0, at - since);
+                    }
                 }
+                self.saw_change = last.is_some() && !missed_some;
                 self.value = Some((measured, at));
             }
         }

@@ -4,10 +4,11 @@ use super::shape::FLOOR;
 
 /// The rate that is tried first, in messages a second.
 const FIRST_RATE: f64 = 0.5;
-/// The same under a high ceiling.
+/// The same under a high ceiling, of which it is the share `FIRST_SHARE`.
 const GREATEST_FIRST_RATE: f64 = 2.0;
+const FIRST_SHARE: f64 = 0.0005;
 /// The most that a period's rate may exceed what the last one delivered, as a factor.
-const GROWTH: f64 = 2.7;
+const GROWTH: f64 = 3.5;
 /// The same before the metric has answered.
 const EARLY_GROWTH: f64 = 2.2;
 /// The same when the metric gives no warning of where its limit is.
@@ -18,13 +19,10 @@ const LEAST_GROWTH: f64 = 1.15;
 const PROBING_GROWTH: f64 = 1.05;
 /// The readings after which a metric counts as flat.
 const FLAT_FOR: u8 = 3;
-/// The accepted chance that a rate which has not been tried overloads the target.
-const DARING: f64 = 0.03;
-/// The same below the share `LOW` of the greatest output, which is seldom that much too high.
-const DARING_WHEN_LOW: f64 = 0.15;
-const LOW: f64 = 0.001;
 /// A rate that has not been reached for this many seconds, or periods if longer, loses its trust.
 const TRUST_LASTS: (f64, f64) = (900.0, 20.0);
+/// All but this share of it.
+const STILL_TRUSTED: f64 = 0.05;
 
 #[derive(Clone, Debug, Default)]
 pub struct Caution {
@@ -35,6 +33,8 @@ pub struct Caution {
     /// The highest rate that was lately delivered, and when.
     trusted: f64,
     reached_at: Option<f64>,
+    /// What `trusted` does not fade below.
+    least_trusted: f64,
     exploring: bool,
     /// Readings in a row that gave no sign of the rate.
     flat_readings: u8,
@@ -51,9 +51,12 @@ impl Caution {
         let lasts = TRUST_LASTS.0.max(TRUST_LASTS.1 * period);
         let reached_at = self.reached_at.unwrap_or(at);
         let stale_for = (at - reached_at - lasts).max(0.0);
-        let faded = self.trusted * (-10.0 * stale_for / lasts).exp();
+        let faded = (self.trusted * (-10.0 * stale_for / lasts).exp()).max(self.least_trusted);
         (self.delivered, self.exploring) = (delivered, delivered > 1.05 * self.trusted);
         self.trusted = delivered.max(faded);
+        if delivered >= faded {
+            self.least_trusted = STILL_TRUSTED * delivered;
+        }
         self.reached_at = Some(if delivered >= faded { at } else { reached_at + stale_for });
     }
 
@@ -65,6 +68,11 @@ impl Caution {
         } else if share >= FLOOR {
             self.flat_readings = 0;
         }
+    }
+
+    /// The highest rate that was lately delivered, or the first one.
+    pub fn highest(&self) -> f64 {
+        self.trusted.max(FIRST_RATE)
     }
 
     /// Whether the last period's rate was higher than any lately.
@@ -85,23 +93,18 @@ impl Caution {
         } else {
             EARLY_GROWTH
         };
-        (growth * self.delivered).max(self.trusted).max(FIRST_RATE)
+        (growth * self.delivered).max(self.highest())
     }
 
     /// The least rate while the gain is unknown: nothing is learnt at a rate of 0.
     pub fn floor(&self, has_room: bool, greatest: f64) -> f64 {
         let grown = if has_room { LEAST_GROWTH * self.delivered } else { 0.0 };
-        let first = (LOW * greatest / 2.0).clamp(FIRST_RATE, GREATEST_FIRST_RATE);
+        let first = (FIRST_SHARE * greatest).clamp(FIRST_RATE, GREATEST_FIRST_RATE);
         grown.max(self.start.min(self.trusted)).max(first)
     }
 
     /// The least rate while a backlog reads 0.
     pub fn probe(&self) -> f64 {
         if self.was_flat { PROBING_GROWTH * self.delivered } else { 0.0 }
-    }
-
-    /// The accepted chance that `rate` overloads the target, if it is higher than is trusted.
-    pub fn daring(&self, rate: f64, greatest: f64) -> Option<f64> {
-        (rate > self.trusted).then_some(if rate < LOW * greatest { DARING_WHEN_LOW } else { DARING })
     }
 }

@@ -5,9 +5,11 @@ use super::shape::Shape;
 
 /// The accepted chance of being above the setpoint. About a quarter is best where a point above it
 /// hurts three times as much as a point left unused.
-const CHANCE_ABOVE: f64 = 0.22;
+const CHANCE_ABOVE: f64 = 0.26;
 /// An overload is this far above the setpoint, as a share of the scale.
 const OVERLOAD: f64 = 0.23;
+/// The accepted chance that a rate which has not been tried overloads the target.
+const DARING: f64 = 0.04;
 /// For that risk, weights are raised to this power: a few readings make them surer than they should be.
 const HUMILITY: f64 = 0.75;
 
@@ -60,9 +62,9 @@ impl Outlook {
         self.mean(|forecast| forecast.gain)
     }
 
-    /// The highest rate up to `ceiling` that is a good bet, and whose chance of an overload is
-    /// within what `daring` gives for it.
-    pub fn best_rate(&self, setpoint: f64, ceiling: f64, daring: impl Fn(f64) -> Option<f64>) -> f64 {
+    /// The highest rate up to `ceiling` that is a good bet, and unlikely to overload the target
+    /// if it is higher than is `trusted`.
+    pub fn best_rate(&self, setpoint: f64, ceiling: f64, trusted: f64) -> f64 {
         let overload = setpoint + OVERLOAD * self.scale;
         let voices: Vec<_> = self.forecasts.iter().map(|forecast| forecast.weight.powf(HUMILITY)).collect();
         let chance_of_overload = |rate| {
@@ -71,7 +73,7 @@ impl Outlook {
         };
         let acceptable = |rate| {
             self.mean(|forecast| forecast.chance_above(setpoint, rate, self.scale)) <= CHANCE_ABOVE
-                && daring(rate).is_none_or(|chance| chance_of_overload(rate) <= chance)
+                && (rate <= trusted || chance_of_overload(rate) <= DARING)
         };
         if acceptable(ceiling) {
             return ceiling;

@@ -1,6 +1,7 @@
 //! One explanation of the readings: a sensor, what the plant is doing, and a Kalman filter over
 //! `reading = gain × rate + background + noise`, with the rate as that sensor would have seen it.
 
+use super::climb::Estimate;
 use super::forecast::Forecast;
 use super::gaussian::{Gaussian, Vector, chance_below, vector};
 use super::sensor::Sensor;
@@ -9,7 +10,7 @@ use super::view::{Moment, View};
 
 const GAIN: usize = 0;
 const BACKGROUND: usize = 1;
-/// The background's change per period.
+/// The load's change per period, through the background or the gain.
 const SLOPE: usize = 2;
 /// The size of a step that the sensor's window has not fully passed.
 const STEP: usize = 3;
@@ -19,9 +20,11 @@ const NOISE: usize = 4;
 // Sizes of change, as standard deviations per period: shares of the scale, or of the gain itself.
 const CALM_DRIFT: f64 = 0.0005;
 const CALM_GAIN_DRIFT: f64 = 0.001;
-const NEW_SLOPE: f64 = 0.007;
-const SLOPE_DRIFT: f64 = 0.002;
-const TRENDING_GAIN_DRIFT: f64 = 0.034;
+const NEW_SLOPE: f64 = 0.0055;
+const SLOPE_DRIFT: f64 = 0.0003;
+const NEW_WANDERING_SLOPE: f64 = 0.012;
+const WANDERING_SLOPE_DRIFT: f64 = 0.006;
+const TRENDING_GAIN_DRIFT: f64 = 0.008;
 const ROUGH_DRIFT: f64 = 0.057;
 const ROUGH_GAIN_DRIFT: f64 = 0.007;
 const CAPACITY_DRIFT: f64 = 0.016;
@@ -33,8 +36,12 @@ const COST_STEP: f64 = 1.1;
 const STEP_GAIN_DOUBT: f64 = 0.03;
 /// The doubt about a gain that was guessed or remembered.
 const GAIN_DOUBT: f64 = 0.4;
+/// A climb ends as soon as it seems sure, so its doubt about the gain counts this many times.
+const HASTY: f64 = 1.7;
 /// The chance that the background seems to fall below nothing, as it can beside other drains.
 const BELOW_NOTHING: f64 = 0.035;
+/// The same for a trend, in each period that it goes on falling there.
+const FALLS_BELOW_NOTHING: f64 = 0.6;
 
 /// The noise that is assumed at first and the least that is ever assumed, as shares of the scale.
 const FIRST_NOISE: f64 = 0.085;
@@ -45,18 +52,15 @@ const WHITE_NOISE: f64 = 0.12;
 const LOUDEST: f64 = 12.0;
 /// The share of the slope that each period loses.
 const SLOPE_FADES: f64 = 0.008;
+const WANDERING_SLOPE_FADES: f64 = 0.08;
 /// How far off a sensor's timing may be, in periods.
 const TIMING_SLOP: f64 = 0.15;
 /// The degrees of freedom of the Student's t distribution that surprises are judged by.
 const TAILS: f64 = 12.0;
 /// Periods after a step has passed the window for which it stays a hypothesis of its own.
 const STEP_LINGERS: f64 = 4.5;
-/// How far the load itself swings between two periods, as a share of the scale.
-const SWING: f64 = 0.1;
-/// Windows of fewer periods do not hide such a swing.
-const SHORTEST_SMOOTH: f64 = 3.0;
-/// The chance of a far greater swing.
-const WILD_SWING: f64 = 0.001;
+/// The share of the scale that the drain usually makes up.
+const USUAL_SHARE: f64 = 0.7;
 /// An accumulating metric is brought to the setpoint in this many of its sensor's lags.
 const CATCH_UP: f64 = 3.0;
 
@@ -64,8 +68,12 @@ const CATCH_UP: f64 = 3.0;
 pub enum Regime {
     /// Nothing changes.
     Calm,
-    /// The background, or the cost of a message, moves steadily.
+    /// The background moves steadily.
     Trending,
+    /// The cost of a message moves steadily.
+    CostTrending,
+    /// The background rises and falls within a few periods.
+    Wandering,
     /// Both wander, and the cost depends on the rate.
     Rough,
     /// Other traffic came or went at this time.
@@ -110,7 +118,7 @@ impl Hypothesis {
 
     /// Knows only that the metric is about its scale at about `usual_rate`, if there is one.
     pub fn afresh(sensor: Sensor, shape: Shape, usual_rate: f64, noise: f64, now: &Moment) -> Option<Self> {
-        let (mut state, rate) = (Gaussian::default(), View::new(sensor, now).rate);
+        let (mut state, rate) = (Gaussian::default(), now.seen_by(sensor, now.at));
         let noise = noise * noise * shape.steepness(now.measured.min(now.scale), now.scale);
         let gain = Some(if shape == Shape::Bending { 3.0 } else { 0.5 } * now.scale / usual_rate)
             .filter(|gain| gain.is_normal())?;
@@ -125,6 +133,20 @@ impl Hypothesis {
         }
         state.widen_along(&vector([(BACKGROUND, 1.0), (NOISE, -1.0)]), noise / sensor.freshness());
         Some(Self { sensor, shape, regime: Regime::Calm, weight: 1.0, noise, state })
+    }
+
+    /// Explains the reading of `now` by `estimate`.
+    pub fn estimated(estimate: &Estimate, now: &Moment) -> Self {
+        let Estimate { sensor, shape, weight, gain, gain_deviation, noise, wanders } = *estimate;
+        let (mut state, rate) = (Gaussian::default(), now.seen_by(sensor, now.at));
+        let noise =
+            (noise * noise * sensor.freshness() / sensor.window().max(1.0)).max((LEAST_NOISE * now.scale).powi(2));
+        (state.mean[GAIN], state.mean[BACKGROUND]) = (gain, shape.straighten(now.measured, now.scale) - gain * rate);
+        state.widen_along(&pivot_at(rate), (HASTY * gain_deviation).powi(2));
+        state.widen_along(&vector([(BACKGROUND, 1.0), (NOISE, -1.0)]), noise / sensor.freshness());
+        let noise = noise / shape.loudness(now.measured, now.scale);
+        let calm = Self { sensor, shape, regime: Regime::Calm, weight, noise, state };
+        if wanders { calm.entering(Regime::Wandering, 1.0, now.scale) } else { calm }
     }
 
     pub fn weighed(self, factor: f64) -> Self {
@@ -161,7 +183,8 @@ impl Hypothesis {
     /// Supposes, with this `chance`, that a settled plant has just entered `regime`.
     pub fn entering(mut self, regime: Regime, chance: f64, scale: f64) -> Self {
         match regime {
-            Regime::Trending => self.state.widen(SLOPE, (NEW_SLOPE * scale).powi(2)),
+            Regime::Trending | Regime::CostTrending => self.state.widen(SLOPE, (NEW_SLOPE * scale).powi(2)),
+            Regime::Wandering => self.state.widen(SLOPE, (NEW_WANDERING_SLOPE * scale).powi(2)),
             Regime::BackgroundStepped(_) => self.state.widen(STEP, (BACKGROUND_STEP * scale).powi(2)),
             Regime::CostStepped(_) => self.state.widen(STEP, (COST_STEP * self.gain()).powi(2)),
             Regime::Calm | Regime::Rough => {}
@@ -178,19 +201,11 @@ impl Hypothesis {
         } else {
             self.drift(view, now);
         }
-        self.weight *= self.chance_of_dip(view, now);
         self.observe(view, now, openness);
         self.weight *= self.plausibility(now.scale) / plausibility;
-    }
-
-    /// A long window is smooth, so a reading that dips while the rate rises speaks against it. That
-    /// frees a start from the fear of long windows well before the gain could.
-    fn chance_of_dip(&self, view: &View, now: &Moment) -> f64 {
-        if self.sensor.window() < SHORTEST_SMOOTH || view.rate < view.earlier_rate || !self.gain_is_unknown() {
-            return 1.0;
+        if self.regime == Regime::Trending && self.state.mean[BACKGROUND] < 0.0 && self.state.mean[SLOPE] < 0.0 {
+            self.weight *= FALLS_BELOW_NOTHING;
         }
-        let swing = (now.last_measured - now.measured).max(0.0) * self.sensor.window() / now.elapsed.max(1.0);
-        (-0.5 * (swing / (SWING * now.scale)).powi(2)).exp().max(WILD_SWING)
     }
 
     /// Other traffic cannot fall below nothing, so a deep fall of the metric is a fall of the cost.
@@ -207,11 +222,19 @@ impl Hypothesis {
     fn drift(&mut self, view: &View, now: &Moment) {
         let (gain, periods) = (self.gain(), now.elapsed);
         let (mut drift, mut gain_drift, mut pivoting) = (CALM_DRIFT, CALM_GAIN_DRIFT, 0.0);
+        let mut follow_slope = |fades: f64, drift: f64| {
+            self.state.multiply(SLOPE, (1.0 - fades * periods).max(0.0));
+            self.state.widen(SLOPE, periods * (drift * now.scale).powi(2));
+        };
         match self.regime {
             Regime::Calm => self.state.multiply(SLOPE, 0.0),
             Regime::Trending => {
-                self.state.multiply(SLOPE, (1.0 - SLOPE_FADES * periods).max(0.0));
-                self.state.widen(SLOPE, periods * (SLOPE_DRIFT * now.scale).powi(2));
+                follow_slope(SLOPE_FADES, SLOPE_DRIFT);
+                pivoting = TRENDING_GAIN_DRIFT;
+            }
+            Regime::CostTrending => follow_slope(SLOPE_FADES, SLOPE_DRIFT),
+            Regime::Wandering => {
+                follow_slope(WANDERING_SLOPE_FADES, WANDERING_SLOPE_DRIFT);
                 pivoting = TRENDING_GAIN_DRIFT;
             }
             Regime::Rough => {
@@ -223,10 +246,20 @@ impl Hypothesis {
             Regime::CostStepped(_) => {}
         }
         // No trend is followed far into a gap.
-        self.state.add(BACKGROUND, periods.min(3.0), SLOPE);
+        let (trending, per_slope) = self.trend(now.scale);
+        self.state.add(trending, periods.min(3.0) * per_slope, SLOPE);
         self.state.widen(BACKGROUND, periods * (drift * now.scale).powi(2));
         self.state.widen(GAIN, periods * (gain_drift * gain).powi(2));
         self.state.widen_along(&pivot_at(view.earlier_rate), (pivoting * gain).powi(2));
+    }
+
+    /// The unknown that the slope moves, and by how much.
+    fn trend(&self, scale: f64) -> (usize, f64) {
+        if self.regime == Regime::CostTrending {
+            (GAIN, self.gain() / (USUAL_SHARE * scale))
+        } else {
+            (BACKGROUND, 1.0)
+        }
     }
 
     /// Here the background is the backlog's level, and the slope how fast it would fall with no rate.
@@ -298,11 +331,16 @@ impl Hypothesis {
         let (fixed, per_rate) = if self.shape == Shape::Accumulating {
             let unseen = now.history.count(now.at - lag * now.period, now.at) / now.period;
             let horizon = CATCH_UP * ahead;
-            ([(BACKGROUND, 1.0), (GAIN, unseen), (SLOPE, lag + horizon)], [(GAIN, horizon), (STEP, 0.0)])
+            ([(BACKGROUND, 1.0), (GAIN, unseen), (SLOPE, lag + horizon)], [(GAIN, horizon), (SLOPE, 0.0), (STEP, 0.0)])
         } else {
             let background_step = f64::from(matches!(self.regime, Regime::BackgroundStepped(_)));
             let cost_step = f64::from(matches!(self.regime, Regime::CostStepped(_)));
-            ([(BACKGROUND, 1.0), (SLOPE, ahead), (STEP, background_step)], [(GAIN, 1.0), (STEP, cost_step)])
+            let (trending, per_slope) = self.trend(now.scale);
+            let moved = |unknown| if trending == unknown { ahead * per_slope } else { 0.0 };
+            (
+                [(BACKGROUND, 1.0), (SLOPE, moved(BACKGROUND)), (STEP, background_step)],
+                [(GAIN, 1.0), (SLOPE, moved(GAIN)), (STEP, cost_step)],
+            )
         };
         Forecast::new(self.weight, self.shape, &self.state, &vector(fixed), &vector(per_rate))
     }

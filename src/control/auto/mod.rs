@@ -1,15 +1,17 @@
 //! The controller that needs no gains.
 //!
-//! `history` and `cadence` record what was delivered and which readings are news. `belief` weighs
-//! many a `hypothesis` of how the one explains the other, `forecast` picks the rate that is the best
-//! bet over all of them, and `caution` limits how boldly that rate is approached. `proof` keeps a
-//! metric that has stopped answering from being believed.
+//! `history` and `cadence` record what was delivered and which readings are news. `climb` finds out
+//! what a message costs. From there `belief` weighs many a `hypothesis` of how the deliveries explain
+//! the readings, `forecast` picks the rate that is the best bet over all of them, and `caution` limits
+//! how boldly that rate is approached. `proof` keeps a metric that has stopped answering from being
+//! believed.
 //!
 //! The constants were chosen by search on random model databases, and checked on others.
 
 mod belief;
 mod cadence;
 mod caution;
+mod climb;
 mod forecast;
 mod gaussian;
 mod history;
@@ -23,12 +25,13 @@ mod view;
 use belief::Belief;
 use cadence::Cadence;
 use caution::Caution;
+use climb::Climb;
 use forecast::Outlook;
 use history::History;
 use hypothesis::Hypothesis;
 use proof::{Proof, Verdict};
 use shape::{FLOOR, Shape};
-use view::{Moment, View};
+use view::Moment;
 
 use super::{Controller, Error, Limits, Reading, Terms, is_positive, require};
 
@@ -36,6 +39,8 @@ use super::{Controller, Error, Limits, Reading, Terms, is_positive, require};
 const WILDEST: f64 = 1000.0;
 /// The gain counts as learnt once the rate explains this share of the scale.
 const CLEAR_ANSWER: f64 = 0.15;
+/// From this chance that the metric accumulates, there is no climb.
+const MAY_BE_BACKLOG: f64 = 0.02;
 /// The share of the way to the best rate that the first rises after a take-over go, last first.
 const EASING: [f64; 2] = [0.75, 0.25];
 
@@ -48,6 +53,8 @@ pub struct AutoParams {
     pub interval: f64,
     /// The bounds of the output. `max` may be far too high.
     pub limits: Limits,
+    /// Whether the metric rises ever more steeply, as latency does, if that is known. Readings overrule it.
+    pub bends: Option<bool>,
 }
 
 impl AutoParams {
@@ -59,6 +66,11 @@ impl AutoParams {
 
     fn scale(&self) -> f64 {
         if self.setpoint == 0.0 { 1.0 } else { self.setpoint.abs() }
+    }
+
+    /// A setpoint that looks like a percentage is most often that of a CPU.
+    fn expects_bend(&self) -> bool {
+        self.bends.unwrap_or(!(10.0..100.0).contains(&self.setpoint))
     }
 }
 
@@ -87,6 +99,7 @@ pub struct Auto {
     belief: Belief,
     caution: Caution,
     proof: Proof,
+    climb: Climb,
     /// The size of the metric that `belief` was formed with.
     scale: f64,
     learnt: Option<Learnt>,
@@ -114,6 +127,7 @@ impl Auto {
             belief: Belief::default(),
             caution: Caution::default(),
             proof: Proof::default(),
+            climb: Climb::default(),
             scale: params.scale(),
             learnt: None,
             last_news: None,
@@ -134,6 +148,7 @@ impl Auto {
         self.params = params;
         if !(0.25..=4.0).contains(&(params.scale() / self.scale)) {
             (self.scale, self.belief, self.proof) = (params.scale(), Belief::default(), Proof::default());
+            self.climb = Climb::default();
         }
         Ok(())
     }
@@ -156,12 +171,15 @@ impl Auto {
     }
 
     /// Learns from a fresh reading if it can be believed, and gives the rate that it calls for.
-    fn answer(&mut self, at: f64, measured: f64) -> f64 {
+    fn answer(&mut self, at: f64, measured: f64, binding: bool) -> f64 {
         let (period, scale) = (self.period(), self.scale);
         let measured = measured.clamp(-WILDEST * scale, WILDEST * scale);
         let recalled = self.learnt.filter(|_| self.last_news.is_none());
         if let Some(Learnt { gain, background, .. }) = recalled {
             self.history.earlier_rate = ((measured - background) / gain).min(2.0 * self.output).max(0.0);
+        }
+        if self.last_news.is_none() && (recalled.is_some() || self.history.earlier_rate > 0.0) {
+            self.climb.end_at(self.output);
         }
         let delivered_rate = self.history.mean_rate(at - period, at);
         self.caution.note_rate(at, period, delivered_rate);
@@ -172,16 +190,22 @@ impl Auto {
             at,
             measured,
             last_measured,
+            is_repeat: self.cadence.stands_still(),
             period,
+            interval: self.params.interval,
             elapsed: ((at - last_at) / period).clamp(0.1, 1000.0),
             scale,
+            highest: self.caution.highest(),
+            binding,
             exploring: self.caution.is_exploring(),
             was_flat: self.caution.was_flat(),
             was_backlog: self.proof.was_backlog(),
+            expects_bend: self.params.expects_bend(),
             history: &self.history,
         };
-        let seen_rate = self.belief.likeliest().map_or(0.0, |likeliest| View::new(likeliest.sensor, &now).rate);
-        let verdict = self.proof.judge(&now, self.params.setpoint, seen_rate, self.cadence.stands_still());
+        let believed = self.belief.likeliest().map(|likeliest| likeliest.sensor);
+        let seen_rate = believed.map_or(0.0, |sensor| now.seen_by(sensor, at));
+        let verdict = self.proof.judge(&now, self.params.setpoint, seen_rate);
         let limit = match verdict {
             Verdict::Believable => f64::INFINITY,
             Verdict::Repeated(limit) => limit,
@@ -189,23 +213,37 @@ impl Auto {
         };
         self.last_news = Some((at, measured));
         self.belief.learn(&now, recalled.map(|learnt| learnt.gain));
+        self.climb.note(&now, believed);
+        // A backlog gives no warning of its limit, so a climb has nothing to go by.
+        let warns = !now.was_flat && self.belief.chance(|each| each.shape == Shape::Accumulating) < MAY_BE_BACKLOG;
+        let may_climb = warns && binding && self.output < self.params.limits.max;
+        let step = may_climb.then(|| self.climb.step(&now, &self.params)).flatten();
+        if let Some(findings) = step.as_ref().and_then(|step| step.findings.as_ref()) {
+            self.belief.adopt(findings, &now);
+        }
+
         let outlook = self.belief.outlook(&now);
         self.prediction = outlook.load(self.output);
-
-        let has_answered = self.learnt.is_some() || outlook.gain() * delivered_rate > CLEAR_ANSWER * scale;
-        let knows_gain = has_answered && self.belief.chance(Hypothesis::gain_is_unknown) < 0.5;
-        if let Some(likeliest) = self.belief.likeliest().filter(|_| knows_gain) {
-            self.learnt = Some(Learnt {
-                gain: outlook.gain(),
-                background: outlook.load(0.0),
-                delay: likeliest.sensor.lag() * period,
-                noise: likeliest.noise(measured, scale) / likeliest.sensor.freshness().sqrt(),
-            });
-            if verdict == Verdict::Believable && measured.abs() >= FLOOR * scale {
-                self.proof.note_gain(outlook.gain(), likeliest.shape == Shape::Accumulating);
-            }
+        let rate = step.map(|step| step.rate.max(self.caution.floor(false, self.params.limits.max)));
+        if self.learnt.is_some() || outlook.gain() * delivered_rate > CLEAR_ANSWER * scale {
+            self.take_stock(&outlook, measured, verdict);
         }
-        self.best_rate(&outlook, measured).min(limit)
+        rate.unwrap_or_else(|| self.best_rate(&outlook, measured)).min(limit)
+    }
+
+    /// Notes what has been learnt, if the belief is sure of the gain.
+    fn take_stock(&mut self, outlook: &Outlook, measured: f64, verdict: Verdict) {
+        let knows_gain = self.belief.chance(Hypothesis::gain_is_unknown) < 0.5;
+        let Some(likeliest) = self.belief.likeliest().filter(|_| knows_gain) else { return };
+        self.learnt = Some(Learnt {
+            gain: outlook.gain(),
+            background: outlook.load(0.0),
+            delay: likeliest.sensor.lag() * self.period(),
+            noise: likeliest.noise(measured, self.scale) / likeliest.sensor.freshness().sqrt(),
+        });
+        if verdict == Verdict::Believable && measured.abs() >= FLOOR * self.scale {
+            self.proof.note_gain(outlook.gain(), likeliest.shape == Shape::Accumulating);
+        }
     }
 
     fn best_rate(&self, outlook: &Outlook, measured: f64) -> f64 {
@@ -213,7 +251,7 @@ impl Auto {
         let Some(likeliest) = self.belief.likeliest() else { return 0.0 };
         let ceiling =
             self.caution.ceiling(likeliest.shape == Shape::Accumulating, self.learnt.is_some()).min(limits.max);
-        let rate = outlook.best_rate(setpoint, ceiling, |rate| self.caution.daring(rate, limits.max));
+        let rate = outlook.best_rate(setpoint, ceiling, self.caution.highest());
         if measured >= setpoint {
             return rate;
         }
@@ -237,12 +275,12 @@ impl Auto {
 
 impl Controller for Auto {
     fn compute(&mut self, reading: Reading) -> Result<Terms, Error> {
-        let AutoParams { setpoint, interval, limits } = self.params;
+        let AutoParams { setpoint, interval, limits, .. } = self.params;
         let no_time_passed = reading.since(self.history.last_at())? == 0.0;
         self.skip(reading.at, reading.delivered);
 
         if self.cadence.is_news(reading.at, reading.measured, interval) {
-            let best = self.answer(reading.at, reading.measured);
+            let best = self.answer(reading.at, reading.measured, reading.binding);
             let rate = self.ease_towards(best, no_time_passed);
             self.output = if reading.binding { rate } else { rate.min(self.output) };
         }

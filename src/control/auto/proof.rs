@@ -53,11 +53,11 @@ impl Proof {
     }
 
     /// Judges the reading of `now`, which shows the load of `seen_rate`.
-    pub fn judge(&mut self, now: &Moment, setpoint: f64, seen_rate: f64, stands_still: bool) -> Verdict {
+    pub fn judge(&mut self, now: &Moment, setpoint: f64, seen_rate: f64) -> Verdict {
         let Some(gain) = self.gain else { return Verdict::Believable };
         let (room, clear_rate) = (setpoint - now.measured, CLEAR_ANSWER * now.scale / gain);
         let vanished = now.measured.abs() < FLOOR * now.scale && seen_rate > clear_rate;
-        if room <= 0.0 || !(vanished || stands_still) {
+        if room <= 0.0 || !(vanished || now.is_repeat) {
             self.limit = (seen_rate + room / gain).max(clear_rate);
             return Verdict::Believable;
         }

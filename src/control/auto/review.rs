@@ -17,8 +17,8 @@ const ACCUMULATES: f64 = 0.001;
 
 /// That the metric bends, and how many times its noise it must stay above 0 for that to be tried.
 const BENDS: (f64, f64) = (0.003, 6.0);
-/// The same where the setpoint looks like a percentage: fear of a bend slows a start, and CPU has none.
-const PERCENTAGE_BENDS: (f64, f64) = (0.0003, 11.0);
+/// The same where no bend is expected.
+const BENDS_UNEXPECTEDLY: (f64, f64) = (0.0003, 11.0);
 /// A reading is a shock if it is this many times less likely than is usual.
 const SHOCK: f64 = 17.0;
 /// The share by which each reading moves the noise.
@@ -68,7 +68,7 @@ impl Review {
         let lowest = self.readings.iter().map(|seen| seen.measured).fold(now.measured, f64::min);
         let wrong_sensor = if now.exploring { WRONG_SENSOR } else { WRONG_SENSOR_LATER };
         let chance = |shape, of_change| if shape == believed { wrong_sensor } else { of_change };
-        let (bends, clearance) = if (10.0..100.0).contains(&now.scale) { PERCENTAGE_BENDS } else { BENDS };
+        let (bends, clearance) = if now.expects_bend { BENDS } else { BENDS_UNEXPECTEDLY };
         let clear_of_zero = lowest > clearance * noise || (lowest > 0.0 && self.is_troubled());
         let shapes = [
             (Shape::Straight, chance(Shape::Straight, STRAIGHTENS), true),
@@ -86,7 +86,7 @@ impl Review {
     }
 
     fn fit(&self, sensor: Sensor, shape: Shape, weight: f64, noise: f64, now: &Moment) -> Option<Hypothesis> {
-        let latest_rate = View::new(sensor, now).rate;
+        let latest_rate = now.seen_by(sensor, now.at);
         let moments = self.readings.iter().zip(self.readings.iter().skip(1)).map(|(last, seen)| {
             let elapsed = (seen.at - last.at) / now.period;
             (

@@ -99,16 +99,20 @@ fn auto_finds_the_room_of_a_replica_whose_lag_has_gone_back_to_zero() {
 }
 
 /// Checks the peak of the true metric and the final miss, as shares of the setpoint, for three seeds.
+/// Gives the worst cost.
 #[track_caller]
-fn assert_holds(patch: &Value, scenario: &Value, most_peak: f64, most_miss: f64) {
+fn assert_holds(patch: &Value, scenario: &Value, most_peak: f64, most_miss: f64) -> f64 {
     let spec = spec(patch);
     let database = serde_json::from_value::<Scenario>(scenario.clone()).unwrap().complete(&spec).unwrap();
+    let mut worst: f64 = 0.0;
     for seed in 1..=3 {
         let outcome = simulate(&spec, &database, seed);
         let peak = outcome.trace.iter().map(|point| point.metric / database.setpoint).fold(0.0, f64::max);
         let miss = final_miss(&database, &outcome);
         assert!(peak < most_peak && miss < most_miss, "{scenario}, seed {seed}: peak {peak}, miss {miss}");
+        worst = worst.max(outcome.cost());
     }
+    worst
 }
 
 #[test]
@@ -131,7 +135,7 @@ fn auto_starts_without_overload_behind_a_late_metric_whatever_a_message_costs() 
 fn auto_does_not_take_other_traffic_that_rises_during_its_start_for_its_own_load() {
     let background = json!([["0s", 19], ["70s", 29], ["200s", 18], ["400s", 22]]);
     let scenario = json!({"gain": 0.002, "window": "20s", "noise": 1, "duration": "8m", "background": background});
-    assert_holds(&json!({"rate": {"max": 200_000}}), &scenario, 1.3, 0.05);
+    assert!(assert_holds(&json!({"rate": {"max": 200_000}}), &scenario, 1.3, 0.05) < 1.5);
 }
 
 #[test]
@@ -139,16 +143,6 @@ fn auto_fears_a_bend_in_milliseconds_if_the_query_names_a_latency() {
     let patch = json!({"metrics": {"prometheus": {"query": "1000 * db_write_latency_seconds"}}});
     let scenario = json!({"metric": "latency", "noise": 4, "duration": "20m", "background": 10});
     assert_holds(&patch, &scenario, 1.5, 0.15);
-}
-
-#[test]
-fn auto_keeps_the_pace_of_the_scrapes_through_an_outage_that_ends_between_two() {
-    for end in ["580s", "585s", "590s"] {
-        let outages = [["420s", end]];
-        let scenario =
-            json!({"scrape": "15s", "window": "15s", "duration": "20m", "background": 10, "outages": outages});
-        assert_holds(&json!({}), &scenario, 1.2, 0.05);
-    }
 }
 
 #[test]

@@ -74,3 +74,19 @@ impl Cadence {
 fn may_be_stale(value: f64, age: f64) -> bool {
     value.fract() != 0.0 && age < SLOWEST_SCRAPE
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Cadence;
+
+    #[test]
+    fn a_start_or_the_end_of_an_outage_between_two_scrapes_does_not_shorten_the_period() {
+        for first in [0, 5, 10] {
+            let mut cadence = Cadence::default();
+            for at in (first..100).step_by(5).chain((210 + first..300).step_by(5)) {
+                cadence.is_news(f64::from(at), f64::from(at / 15) + 0.5, 5.0);
+                assert!(at < 30 || cadence.period(5.0) == 15.0, "{} at {at}", cadence.period(5.0));
+            }
+        }
+    }
+}

@@ -53,8 +53,13 @@ class Trace:
         seconds = itertools.groupby(sorted(self.latencies), lambda point: int(point[0]))
         return [(at + 0.5, _percentile([took for _, took in each], 99)) for at, each in seconds]
 
-    def mean_cpu(self, since: float = 0) -> float:
-        return statistics.mean(cpu for at, cpu in self.cpu if at > since)
+    def mean_cpu(self) -> float:
+        return statistics.mean(cpu for _, cpu in self.cpu)
+
+    def cpu_at_peaks(self) -> float:
+        peak = max(pgbench.CYCLE)
+        cpus = [cpu for at, cpu in self.cpu if pgbench.layers_at(at - SAMPLE_SECONDS / 2) == peak]
+        return statistics.mean(cpus) if cpus else self.mean_cpu()
 
 
 def _percentile(values: list[float], which: int) -> float:
@@ -105,9 +110,6 @@ class Stage:
             target.execute(f"CREATE INDEX ON {TABLE} ({column})")
         return target
 
-    def cpu_at_peak(self, run: Drain | None = None, seconds: float = 4) -> float:
-        return self.play(lambda _: max(pgbench.CYCLE), lambda now: now > seconds, run).mean_cpu(1.1)
-
 
 def _delivered(run: Drain) -> float:
     with contextlib.suppress(OSError):  # It may not be listening yet.
@@ -119,24 +121,32 @@ def _fixed(rate: float) -> Object:
     return {"rate": {"max": rate}, "controller": {"type": "step"}}
 
 
-def _calibrate(stage: Stage) -> float:
-    """Sets the application's peak to `PEAK`, and finds the rate that fills it up to `SETPOINT`."""
+def _calibrate_application(stage: Stage) -> None:
+    """Sets the application's peak to `PEAK`."""
     for _ in range(5):
-        alone = stage.cpu_at_peak()
-        say(f"the CPU is {alone:.0f}% with {stage.layer_rate:.0f} transactions a second a layer")
-        if abs(alone - PEAK) < 2:
+        at_peak = stage.play(lambda _: max(pgbench.CYCLE), lambda now: now > 4, None)
+        cpu = statistics.mean(cpu for at, cpu in at_peak.cpu if at > 1.1)
+        say(f"the CPU is {cpu:.0f}% with {stage.layer_rate:.0f} transactions a second a layer")
+        if abs(cpu - PEAK) < 2:
+            return
+        stage.layer_rate *= PEAK / cpu
+    raise RigError("the database's CPU does not follow its load; is the machine busy?")
+
+
+def _backlog(stage: Stage, rate: float) -> Orders:
+    return Orders(stage.lab.options.sized(rate * CYCLES * pgbench.CYCLE_SECONDS))
+
+
+def _safe_rate(stage: Stage) -> float:
+    """The rate that fills the peaks up to `SETPOINT`, by whole drains: a short one costs less a row."""
+    rate = 10_000.0
+    for _ in range(4):
+        [trace] = _compare(stage, {FIXED: _fixed(rate)}, _backlog(stage, rate), 1)[FIXED]
+        added = trace.mean_cpu() - PEAK * statistics.mean(pgbench.CYCLE) / max(pgbench.CYCLE)
+        say(f"{rate:.0f} rows a second add {added:.0f} points")
+        if abs(PEAK + added - SETPOINT) < 2:
             break
-        stage.layer_rate *= PEAK / alone
-    rate, orders = 20_000.0, Orders(320_000)
-    with stage.lab.topic() as topic, stage.table(orders) as target:
-        topic.produce(orders.messages)
-        for _ in range(2):
-            target.reset()
-            both = stage.cpu_at_peak(stage.drain(topic, _fixed(rate)))
-            say(f"it is {both:.0f}% with {rate:.0f} rows a second beside them")
-            if abs(alone - PEAK) > 8 or both < alone + 2:
-                raise RigError("the database's CPU does not follow its load; is the machine busy?")
-            rate *= (SETPOINT - alone) / (both - alone)
+        rate *= (SETPOINT - PEAK) / max(added, 2)
     return rate
 
 
@@ -184,17 +194,20 @@ def _row(name: str, runs: list[Trace]) -> list[object]:
         name,
         "" if name == ALONE else median(lambda trace: trace.seconds),
         median(Trace.mean_cpu),
+        median(Trace.cpu_at_peaks),
         median(lambda trace: trace.percentile(50)),
         median(lambda trace: trace.percentile(99)),
         median(lambda trace: max(p99 for _, p99 in trace.p99_by_second())),
     ]
 
 
-def _compare(stage: Stage, controls: dict[str, Object], orders: Orders) -> dict[str, list[Trace]]:
-    runs: dict[str, list[Trace]] = {name: [] for name in (ALONE, *controls)}
+def _compare(
+    stage: Stage, controls: dict[str, Object], orders: Orders, repeats: int
+) -> dict[str, list[Trace]]:
+    runs: dict[str, list[Trace]] = {name: [] for name in controls}
     with stage.lab.topic() as topic, stage.table(orders) as target:
         topic.produce(orders.messages)
-        for _, name in itertools.product(range(stage.lab.options.repeats), runs):
+        for _, name in itertools.product(range(repeats), runs):
             target.reset()
             if name == ALONE:
                 trace = stage.play(pgbench.layers_at, lambda now: now > pgbench.CYCLE_SECONDS, None)
@@ -218,8 +231,9 @@ def measure(lab: Lab) -> Iterator[str]:
         )
         lab.callback(exporter.close)
         stage = Stage(lab, server, layer_rate=500)
-        safe_rate = _calibrate(stage)
-        orders = Orders(lab.options.sized(safe_rate * CYCLES * pgbench.CYCLE_SECONDS))
+        _calibrate_application(stage)
+        safe_rate = _safe_rate(stage)
+        orders = _backlog(stage, safe_rate)
         source = {"url": exporter.url, "metric": "cpu_total"}
         metrics = {"interval": CONTROL_PERIOD, "exporter": source}
         controls: dict[str, Object] = {
@@ -228,7 +242,7 @@ def measure(lab: Lab) -> Iterator[str]:
             AUTO: {"setpoint": SETPOINT, "rate": NO_LIMIT["rate"], "metrics": metrics},
         }
         wanted = {name: each for name, each in controls.items() if lab.options.wants(name)}
-        runs = _compare(stage, wanted, orders)
+        runs = _compare(stage, {ALONE: {}, **wanted}, orders, lab.options.repeats)
     middle = {
         name: sorted(each, key=lambda trace: trace.percentile(99))[len(each) // 2]
         for name, each in runs.items()
@@ -240,5 +254,12 @@ def measure(lab: Lab) -> Iterator[str]:
         f"The application runs {low} to {high} transactions a second. The backlog is "
         f"{figure(orders.count)} rows, and the safe rate {figure(safe_rate)} a second."
     )
-    header = ["Drain", "Seconds to drain", "Database CPU, %", "p50, ms", "p99, ms"]
+    header = [
+        "Drain",
+        "Seconds to drain",
+        "Database CPU, %",
+        "At the peaks, %",
+        "p50, ms",
+        "p99, ms",
+    ]
     yield table([*header, "p99 of the worst second, ms"], itertools.starmap(_row, runs.items()))

@@ -24,7 +24,7 @@ const CONSUMER: &[(&str, &str)] = &[
     ("topic.metadata.refresh.interval.ms", "10000"),
     // librdkafka spends some 300 bytes on each message that it holds, so it holds one small fetch.
     ("queued.min.messages", "1"),
-    ("fetch.queue.backoff.ms", "2"),
+    ("fetch.queue.backoff.ms", "1"),
     ("fetch.max.bytes", "524288"),
     ("max.partition.fetch.bytes", "262144"),
     // Only a floor for fetch.max.bytes: a consumer is always sent at least one whole batch.

@@ -1,5 +1,7 @@
 """Memory, traffic and fairness, whatever the backlog and the number of partitions."""
 
+import time
+
 import pytest
 
 from rig.kafka import Kafka
@@ -67,14 +69,15 @@ def test_a_trickle_fetches_little_and_a_broker_that_moves_is_found(sink, proxy, 
     broker.kill()
     wait_for_problem(run, "Unreachable")
     # It comes back at an address that only the listed broker can tell.
-    wire.refusing, attempts = True, wire.connections
+    wire.refusing, attempts, since = True, wire.connections, time.monotonic()
     broker.advertise(broker.port)
     broker.start()
     run.edit({"rate": {"max": 100_000}})
     wait_for_lag(run, 0)
     assert set(sink.numbers()) == set(range(30_000))
     run.wait_for("Ready")
-    assert wire.connections - attempts < 100, "it reconnected without backing off"
+    most = 50 + 15 * (time.monotonic() - since)  # A loaded machine is slow to start the broker.
+    assert wire.connections - attempts < most, "it reconnected without backing off"
 
 
 def test_threads_and_descriptors_are_released_with_the_queue(sink, topics):

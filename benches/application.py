@@ -138,7 +138,7 @@ def _backlog(stage: Stage, rate: float) -> Orders:
 
 
 def _safe_rate(stage: Stage) -> float:
-    """The rate that fills the peaks up to `SETPOINT`, by whole drains: a short one costs less a row."""
+    """The rate that fills the peaks up to `SETPOINT`. A short trial would cost too little a row."""
     rate = 10_000.0
     for _ in range(4):
         [trace] = _compare(stage, {FIXED: _fixed(rate)}, _backlog(stage, rate), 1)[FIXED]

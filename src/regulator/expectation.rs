@@ -5,7 +5,7 @@ use crate::{
     control::{AutoParams, Limits},
 };
 
-const LATENCY_WORDS: [&str; 5] = ["latency", "duration", "quantile", "p95", "p99"];
+const LATENCY_WORDS: [&str; 7] = ["latency", "duration", "response", "quantile", "p95", "p99", "_ms"];
 
 pub fn auto_params(metrics: &Metrics, setpoint: f64, limits: Limits) -> AutoParams {
     // However often CloudWatch is asked, it is as many of its own periods late.

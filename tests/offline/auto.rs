@@ -9,7 +9,7 @@ use gaardrail::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::support::{BACKGROUND, GAIN, Loop, assert_near, spec};
+use crate::support::{BACKGROUND, GAIN, Loop, assert_near, spec, wobble};
 
 #[derive(Deserialize)]
 struct Case {
@@ -132,6 +132,14 @@ fn auto_starts_without_overload_behind_a_late_metric_whatever_a_message_costs() 
 }
 
 #[test]
+fn auto_starts_without_overload_behind_a_long_window_that_is_also_late() {
+    for window in ["1m", "2m", "5m"] {
+        let scenario = json!({"window": window, "delay": "15s", "duration": "30m", "background": 10});
+        assert_holds(&json!({"rate": {"max": 5000}}), &scenario, 1.3, 0.05);
+    }
+}
+
+#[test]
 fn auto_does_not_take_other_traffic_that_rises_during_its_start_for_its_own_load() {
     let background = json!([["0s", 19], ["70s", 29], ["200s", 18], ["400s", 22]]);
     let scenario = json!({"gain": 0.002, "window": "20s", "noise": 1, "duration": "8m", "background": background});
@@ -179,6 +187,29 @@ fn auto_recovers_from_one_absurd_reading() {
         assert!((0..40).all(|_| control.closed().rate < 260.0), "{} after {absurd}", control.rate());
         assert_near(control.rate(), 200.0, 0.15);
     }
+}
+
+#[test]
+fn auto_goes_on_climbing_after_one_absurd_reading() {
+    for (absurd, after) in [100.0, 1e6].into_iter().flat_map(|absurd| (2..6).map(move |after| (absurd, after))) {
+        let mut control = Loop::new(&json!({}));
+        (0..after).for_each(|_| _ = control.closed());
+        control.read(absurd);
+        assert!((0..20).all(|_| control.closed().rate < 260.0), "{} after {absurd}", control.rate());
+        assert_near(control.rate(), 200.0, 0.1);
+    }
+}
+
+#[test]
+fn auto_does_not_go_back_to_a_rate_that_has_become_too_high() {
+    let mut control = Loop::new(&json!({"rate": {"max": 150}}));
+    (0..200).for_each(|_| _ = control.closed());
+    let mut beside_others = || control.read(40.0 + GAIN * control.rate() + 20.0 * wobble(control.at)).rate;
+    assert!((0..100).map(|_| beside_others()).skip(1).all(|rate| rate < 75.0));
+
+    let mut control = Loop::settled(&json!({"setpoint": 90}));
+    control.edit(&json!({"setpoint": 20}));
+    assert!((0..100).map(|_| control.closed().rate).skip(1).all(|rate| rate < 75.0));
 }
 
 #[test]

@@ -76,6 +76,8 @@ impl Belief {
         }
         candidates.sort_by_cached_key(family);
         self.keep_likeliest(&candidates);
+        // Its likelihoods are those of the belief that has just been replaced.
+        self.review = Review::default();
     }
 
     /// Takes in a reading. `known_gain` is a head start for the first.

@@ -3,7 +3,7 @@
 use super::shape::FLOOR;
 
 /// The rate that is tried first, in messages a second.
-const FIRST_RATE: f64 = 0.5;
+pub const FIRST_RATE: f64 = 0.5;
 /// The same under a high ceiling, of which it is the share `FIRST_SHARE`.
 const GREATEST_FIRST_RATE: f64 = 2.0;
 const FIRST_SHARE: f64 = 0.0005;
@@ -71,7 +71,7 @@ impl Caution {
     }
 
     /// The highest rate that was lately delivered, or the first one.
-    pub fn highest(&self) -> f64 {
+    pub fn trusted(&self) -> f64 {
         self.trusted.max(FIRST_RATE)
     }
 
@@ -93,7 +93,7 @@ impl Caution {
         } else {
             EARLY_GROWTH
         };
-        (growth * self.delivered).max(self.highest())
+        (growth * self.delivered).max(self.trusted())
     }
 
     /// The least rate while the gain is unknown: nothing is learnt at a rate of 0.

@@ -7,7 +7,7 @@ use super::shape::Shape;
 /// hurts three times as much as a point left unused.
 const CHANCE_ABOVE: f64 = 0.26;
 /// An overload is this far above the setpoint, as a share of the scale.
-const OVERLOAD: f64 = 0.23;
+pub const OVERLOAD: f64 = 0.2;
 /// The accepted chance that a rate which has not been tried overloads the target.
 const DARING: f64 = 0.04;
 /// For that risk, weights are raised to this power: a few readings make them surer than they should be.

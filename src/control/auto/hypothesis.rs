@@ -37,10 +37,12 @@ const STEP_GAIN_DOUBT: f64 = 0.03;
 /// The doubt about a gain that was guessed or remembered.
 const GAIN_DOUBT: f64 = 0.4;
 /// A climb ends as soon as it seems sure, so its doubt about the gain counts this many times.
-const HASTY: f64 = 1.7;
+const FOUND_GAIN_DOUBT: f64 = 1.7;
 /// The chance that the background seems to fall below nothing, as it can beside other drains.
-const BELOW_NOTHING: f64 = 0.035;
-/// The same for a trend, in each period that it goes on falling there.
+pub const BELOW_NOTHING: f64 = 0.035;
+/// How far below nothing it may seem to be by a small error, as a share of the scale.
+pub const ZERO_SLOP: f64 = 0.05;
+/// The chance, in each period, that a trend goes on falling there.
 const FALLS_BELOW_NOTHING: f64 = 0.6;
 
 /// The noise that is assumed at first and the least that is ever assumed, as shares of the scale.
@@ -142,7 +144,7 @@ impl Hypothesis {
         let noise =
             (noise * noise * sensor.freshness() / sensor.window().max(1.0)).max((LEAST_NOISE * now.scale).powi(2));
         (state.mean[GAIN], state.mean[BACKGROUND]) = (gain, shape.straighten(now.measured, now.scale) - gain * rate);
-        state.widen_along(&pivot_at(rate), (HASTY * gain_deviation).powi(2));
+        state.widen_along(&pivot_at(rate), (FOUND_GAIN_DOUBT * gain_deviation).powi(2));
         state.widen_along(&vector([(BACKGROUND, 1.0), (NOISE, -1.0)]), noise / sensor.freshness());
         let noise = noise / shape.loudness(now.measured, now.scale);
         let calm = Self { sensor, shape, regime: Regime::Calm, weight, noise, state };
@@ -215,7 +217,7 @@ impl Hypothesis {
         }
         let after = vector([(BACKGROUND, 1.0), (STEP, 1.0)]);
         let least = self.state.mean[BACKGROUND].min(0.0);
-        let variance = self.state.covariance_of(&after, &after).max(0.0) + (0.05 * scale).powi(2);
+        let variance = self.state.covariance_of(&after, &after).max(0.0) + (ZERO_SLOP * scale).powi(2);
         chance_below((self.state.mean_of(&after) - least) / variance.sqrt()).max(BELOW_NOTHING)
     }
 

@@ -41,8 +41,8 @@ const WILDEST: f64 = 1000.0;
 const CLEAR_ANSWER: f64 = 0.15;
 /// From this chance that the metric accumulates, there is no climb.
 const MAY_BE_BACKLOG: f64 = 0.02;
-/// The share of the way to the best rate that the first rises after a take-over go, last first.
-const EASING: [f64; 2] = [0.75, 0.25];
+/// The share of the way to the best rate that the first rise after a take-over goes.
+const EASING: f64 = 0.25;
 
 /// The parameters of an [`Auto`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -108,8 +108,8 @@ pub struct Auto {
     /// The load that was expected then.
     prediction: f64,
     output: f64,
-    /// The steps of `EASING` that are still to come.
-    easing: usize,
+    /// Whether the next step is the first after a take-over.
+    is_easing: bool,
 }
 
 impl Auto {
@@ -133,7 +133,7 @@ impl Auto {
             last_news: None,
             prediction: 0.0,
             output: params.limits.min,
-            easing: 0,
+            is_easing: false,
         }
     }
 
@@ -148,7 +148,6 @@ impl Auto {
         self.params = params;
         if !(0.25..=4.0).contains(&(params.scale() / self.scale)) {
             (self.scale, self.belief, self.proof) = (params.scale(), Belief::default(), Proof::default());
-            self.climb = Climb::default();
         }
         Ok(())
     }
@@ -179,7 +178,7 @@ impl Auto {
             self.history.earlier_rate = ((measured - background) / gain).min(2.0 * self.output).max(0.0);
         }
         if self.last_news.is_none() && (recalled.is_some() || self.history.earlier_rate > 0.0) {
-            self.climb.end_at(self.output);
+            self.climb.end(self.output);
         }
         let delivered_rate = self.history.mean_rate(at - period, at);
         self.caution.note_rate(at, period, delivered_rate);
@@ -195,7 +194,7 @@ impl Auto {
             interval: self.params.interval,
             elapsed: ((at - last_at) / period).clamp(0.1, 1000.0),
             scale,
-            highest: self.caution.highest(),
+            trusted: self.caution.trusted(),
             binding,
             exploring: self.caution.is_exploring(),
             was_flat: self.caution.was_flat(),
@@ -216,8 +215,12 @@ impl Auto {
         self.climb.note(&now, believed);
         // A backlog gives no warning of its limit, so a climb has nothing to go by.
         let warns = !now.was_flat && self.belief.chance(|each| each.shape == Shape::Accumulating) < MAY_BE_BACKLOG;
-        let may_climb = warns && binding && self.output < self.params.limits.max;
-        let step = may_climb.then(|| self.climb.step(&now, &self.params)).flatten();
+        let is_at_max = self.output >= self.params.limits.max;
+        if is_at_max && binding && self.learnt.is_some() {
+            self.climb.end(now.trusted);
+        }
+        let may_climb = warns && binding && !is_at_max;
+        let step = may_climb.then(|| self.climb.step(&now, &self.params, self.output)).flatten();
         if let Some(findings) = step.as_ref().and_then(|step| step.findings.as_ref()) {
             self.belief.adopt(findings, &now);
         }
@@ -251,7 +254,7 @@ impl Auto {
         let Some(likeliest) = self.belief.likeliest() else { return 0.0 };
         let ceiling =
             self.caution.ceiling(likeliest.shape == Shape::Accumulating, self.learnt.is_some()).min(limits.max);
-        let rate = outlook.best_rate(setpoint, ceiling, self.caution.highest());
+        let rate = outlook.best_rate(setpoint, ceiling, self.caution.trusted());
         if measured >= setpoint {
             return rate;
         }
@@ -264,12 +267,11 @@ impl Auto {
 
     /// The next output on the way to `best`.
     fn ease_towards(&mut self, best: f64, no_time_passed: bool) -> f64 {
-        let Some(step) = self.easing.checked_sub(1) else { return best };
-        if no_time_passed {
-            return self.output;
+        if !self.is_easing {
+            return best;
         }
-        self.easing = step;
-        best.min(self.output + EASING[step] * (best - self.output))
+        self.is_easing = no_time_passed;
+        if no_time_passed { self.output } else { best.min(self.output + EASING * (best - self.output)) }
     }
 }
 
@@ -300,7 +302,7 @@ impl Controller for Auto {
         if self.history.last_at().is_none() {
             self.history.earlier_rate = output;
         }
-        (self.output, self.easing) = (output, EASING.len());
+        (self.output, self.is_easing) = (output, true);
     }
 
     fn skip(&mut self, at: f64, delivered: Option<f64>) {

@@ -9,7 +9,7 @@ const LONGEST_DELAY: u8 = 32;
 // The odds of a sensor before any evidence, against one with a window of 1 to 4 periods and a delay of up to 3.
 const INSTANT: f64 = 0.3;
 const LONG: f64 = 0.025;
-const VERY_LATE: f64 = 0.15;
+const VERY_LATE: f64 = 0.25;
 /// A metric that is read several times for each scrape is seldom several scrapes late. These are the
 /// odds for each period by which its delay passes both one scrape and three readings.
 const LATE_FOR_ITS_READINGS: f64 = 0.17;
@@ -43,7 +43,7 @@ impl Sensor {
             windows.iter().flat_map(move |&window| delays.iter().map(move |&delay| Sensor { delay, window }))
         }
         let short = cross(&[0, 2, 4, 5, 6, 8], &[0, 1, 2, 3, 4, 6, 8, 10, 12, 14, 16]);
-        short.chain(cross(&[9, 10, 11, 12, 13, 14, 15, 17], &[0, 2, 4, 8]))
+        short.chain(cross(&[9, 10, 11, 12, 13, 14, 15, 17], &[0, 2, 4, 8, 12, 16]))
     }
 
     pub fn neighbours(self) -> impl Iterator<Item = Self> {

@@ -21,7 +21,7 @@ pub struct Moment<'a> {
     /// The size of the metric, against which changes and noise are judged: about its setpoint.
     pub scale: f64,
     /// The highest rate that was lately delivered.
-    pub highest: f64,
+    pub trusted: f64,
     /// Whether messages have had to wait for the rate.
     pub binding: bool,
     /// Whether the rate is higher than it has lately been.

@@ -7,7 +7,7 @@ const UNUSUAL_ODDS: f64 = 0.03;
 const LOOSE: f64 = 1000.0;
 const LOOSE_ODDS: f64 = 0.6;
 /// The weight of all capacities that `rate.max` stays well below.
-const AMPLE: f64 = 1.0;
+const BEYOND_MAX: f64 = 1.0;
 
 /// The weight of the capacities from `low` to `high`. Each factor of e among the usual ones weighs 1.
 pub fn weight(low: f64, high: f64, greatest_rate: f64) -> f64 {
@@ -17,5 +17,5 @@ pub fn weight(low: f64, high: f64, greatest_rate: f64) -> f64 {
     UNUSUAL_ODDS * (span(0.0, USUAL.0) + span(top, 1e4 * top))
         + LOOSE_ODDS * span(USUAL.0, likely_from)
         + span(likely_from, top)
-        + if high.is_infinite() { AMPLE } else { 0.0 }
+        + if high.is_infinite() { BEYOND_MAX } else { 0.0 }
 }

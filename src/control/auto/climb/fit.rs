@@ -14,10 +14,11 @@ const LOUD_NOISE: f64 = 0.12;
 const WIDE_SWING: f64 = 0.25;
 /// The share of the readings' variation that no fit explains, since no sensor on the grid is exact.
 const MISFIT: f64 = 0.004;
-/// The odds that the metric bends, and the share of its level that its noise is then unlikely to pass.
-const BENDS: (f64, f64) = (0.3, 1.0);
-/// The same where no bend is expected. Fear of one slows a climb, and a noisy CPU would never dispel it.
-const BENDS_UNEXPECTEDLY: (f64, f64) = (0.02, 0.045);
+const EXPECTED_BEND_ODDS: f64 = 0.3;
+const UNEXPECTED_BEND_ODDS: f64 = 0.02;
+/// An unexpected bend is also doubted if the noise passes this share of the reading: the fear of one
+/// slows a climb, and a noisy CPU would never dispel it.
+const UNEXPECTED_BEND_NOISE: f64 = 0.045;
 /// The odds that the sensor is not like the one that was known.
 const OTHER_SENSOR: f64 = 0.01;
 
@@ -70,7 +71,8 @@ pub struct Curve {
 impl Curve {
     fn guesses(values: &[f64], now: &Moment) -> impl Iterator<Item = Self> {
         let anchor = (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp();
-        let (odds, noise) = if now.expects_bend { BENDS } else { BENDS_UNEXPECTEDLY };
+        let (odds, noise) =
+            if now.expects_bend { (EXPECTED_BEND_ODDS, 1.0) } else { (UNEXPECTED_BEND_ODDS, UNEXPECTED_BEND_NOISE) };
         let bending = Self { shape: Shape::Bending, anchor, odds, loud_noise: LOUD_NOISE.min(noise * anchor) };
         let straight = Self { shape: Shape::Straight, anchor: 1.0, odds: 1.0, loud_noise: LOUD_NOISE };
         [straight, bending].into_iter().filter(|curve| curve.anchor > 0.0)
@@ -95,7 +97,7 @@ impl Whitened {
 }
 
 /// Fits at least one reading, each a time and a value.
-pub fn fit_all(readings: &[(f64, f64)], now: &Moment, known: Option<Sensor>) -> Vec<Fit> {
+pub fn fit_all(readings: &[(f64, f64)], now: &Moment, highest: f64, known: Option<Sensor>) -> Vec<Fit> {
     let (times, values): (Vec<_>, Vec<_>) =
         readings.iter().map(|(at, value)| ((at - now.at) / now.period, value / now.scale)).unzip();
     let straightened = |curve: Curve| (curve, values.iter().map(|value| curve.straighten(*value)).collect::<Vec<_>>());
@@ -114,7 +116,7 @@ pub fn fit_all(readings: &[(f64, f64)], now: &Moment, known: Option<Sensor>) -> 
                 let is_other = known.is_some_and(|known| !known.is_like(*sensor));
                 let odds = sensor.odds(now.interval / now.period) * if is_other { OTHER_SENSOR } else { 1.0 };
                 fits.extend(curves.iter().map(|(curve, values)| {
-                    let mut fit = least_squares(*sensor, traffic, *curve, (&rates, values), readings.len(), now);
+                    let mut fit = least_squares(*sensor, traffic, *curve, (&rates, values), readings.len(), highest);
                     fit.log_weight += (odds * traffic.odds * curve.odds).ln() - log_shrinkage;
                     fit
                 }));
@@ -131,13 +133,13 @@ fn least_squares(
     curve: Curve,
     (rates, values): (&Whitened, &Whitened),
     count: usize,
-    now: &Moment,
+    highest: f64,
 ) -> Fit {
     let (x, y) = (&rates.series, &values.series);
     let sums = [dot(x, x), dot(x, y), (1.0 + MISFIT) * dot(y, y) + f64::from(USUAL_NOISE_WORTH) * USUAL_NOISE.powi(2)];
     let (freedom, end) = (count as i32 - 1 + USUAL_NOISE_WORTH, (rates.end, values.end));
     let mut fit = Fit { sensor, traffic, curve, sums, least_residual: 0.0, freedom, end, log_weight: 0.0 };
-    let gain = (sums[1] / sums[0].max(f64::MIN_POSITIVE)).clamp(0.0, HEAVIEST_LOAD / now.highest);
+    let gain = (sums[1] / sums[0].max(f64::MIN_POSITIVE)).clamp(0.0, HEAVIEST_LOAD / highest);
     fit.least_residual = fit.residual(gain);
     let loudness = (fit.noise() / curve.loud_noise).powi(2) + (fit.noise() * traffic.size / WIDE_SWING).powi(2);
     fit.log_weight = -0.5 * (loudness + f64::from(freedom) * fit.least_residual.ln());

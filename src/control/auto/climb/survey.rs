@@ -3,13 +3,17 @@
 use super::capacity;
 use super::fit::{Fit, HEAVIEST_LOAD, fit_all};
 use super::spread::Spread;
-use crate::control::auto::{gaussian::chance_below, sensor::Sensor, shape::Shape, view::Moment};
+use crate::control::auto::{
+    gaussian::chance_below,
+    hypothesis::{BELOW_NOTHING, ZERO_SLOP},
+    sensor::Sensor,
+    shape::Shape,
+    view::Moment,
+};
 
 /// How many gains are tried, and the factor from one to the next.
 const GAINS: i32 = 56;
 const GAIN_STEP: f64 = 1.12;
-/// The odds that other traffic seems to be less than nothing.
-const BELOW_NOTHING: f64 = 0.02;
 /// Fits, and explanations, that are this much less likely than the best fit are left out.
 const NEGLIGIBLE_FIT: f64 = 0.000_1;
 const NEGLIGIBLE: f64 = 0.000_01;
@@ -44,18 +48,24 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// `None` if nothing explains the `readings`, of which there is at least one.
-    pub fn new(readings: &[(f64, f64)], now: &Moment, greatest_rate: f64, known: Option<Sensor>) -> Option<Self> {
-        let mut fits = fit_all(readings, now, known);
+    /// `None` if nothing explains the `readings`, which are of rates up to `highest`.
+    pub fn new(
+        readings: &[(f64, f64)],
+        now: &Moment,
+        highest: f64,
+        greatest_rate: f64,
+        known: Option<Sensor>,
+    ) -> Option<Self> {
+        let mut fits = fit_all(readings, now, highest, known);
         let best = fits.iter().map(|fit| fit.log_weight).fold(f64::MIN, f64::max);
         fits.retain(|fit| fit.log_weight > best + NEGLIGIBLE_FIT.ln());
 
-        let gains: Vec<_> = gains(now.highest, greatest_rate).collect();
+        let gains: Vec<_> = gains(highest, greatest_rate).collect();
         let mut explanations = Vec::new();
         for (index, fit) in fits.iter().enumerate() {
             let peak = (fit.log_weight - best).exp();
             for &(gain, odds) in &gains {
-                let weight = peak * odds * fit.likelihood(gain) * plausibility(fit, gain);
+                let weight = peak * odds * fit.likelihood(gain) * is_within_reading(fit, gain);
                 if weight > NEGLIGIBLE {
                     explanations.push(Explanation { fit: index, gain, weight });
                 }
@@ -65,11 +75,11 @@ impl Survey {
         for explanation in &mut explanations {
             explanation.weight /= total;
         }
-        total.is_normal().then_some(Self { fits, explanations, scale: now.scale, highest: now.highest })
+        total.is_normal().then_some(Self { fits, explanations, scale: now.scale, highest })
     }
 
     /// The rates that would put the load at `level`, in multiples of the highest so far.
-    pub fn strides_to(&self, level: f64) -> Spread {
+    pub fn growth_to(&self, level: f64) -> Spread {
         Spread::of(self.explanations.iter().map(|&Explanation { fit, gain, weight }| {
             let fit = &self.fits[fit];
             ((fit.curve.straighten(level / self.scale) - fit.background(gain)) / (gain * self.highest), weight)
@@ -120,9 +130,9 @@ fn gains(highest: f64, greatest_rate: f64) -> impl Iterator<Item = (f64, f64)> {
 }
 
 /// The drain cannot cause more than the whole reading, which bounds the gain even at a steady rate.
-fn plausibility(fit: &Fit, gain: f64) -> f64 {
+fn is_within_reading(fit: &Fit, gain: f64) -> f64 {
     match fit.curve.shape {
-        Shape::Straight => chance_below((fit.background(gain) + 0.05) / 0.04).max(BELOW_NOTHING),
+        Shape::Straight => chance_below(1.0 + fit.background(gain) / ZERO_SLOP).max(BELOW_NOTHING),
         _ => 1.0,
     }
 }

@@ -20,8 +20,8 @@ SIZES = {200: "200 B", 20_000: "20 kB"}
 ROWS = {
     ("postgres", 200): 500_000,
     ("mysql", 200): 250_000,
-    ("postgres", 20_000): 8_000,
-    ("mysql", 20_000): 5_000,
+    ("postgres", 20_000): 20_000,
+    ("mysql", 20_000): 10_000,
 }
 OURS, EXACT, PEER, CEILING = "gaardrail", "gaardrail, `exactlyOnce`", "Kafka Connect", "From a file"
 

@@ -1,7 +1,7 @@
 use gaardrail::{api::LimitedBy, regulator::Sample};
 use serde_json::json;
 
-use crate::support::{Loop, assert_near, feedback_controllers};
+use crate::support::{GAIN, Loop, assert_near, feedback_controllers, wobble};
 
 #[test]
 fn the_rate_falls_steadily_to_its_floor_at_stale_after() {
@@ -39,6 +39,18 @@ fn after_an_hour_without_a_metric_draining_resumes_unaided_from_the_current_rate
         assert_eq!(decision.limited_by, LimitedBy::Controller);
         assert!(decision.rate > 0.0 && decision.rate < 70.0, "{patch} resumes at {}", decision.rate);
         control.settle();
+    }
+}
+
+#[test]
+fn auto_goes_back_to_its_latest_rate_however_long_ago_it_had_a_higher_one() {
+    for readings in (100..220).step_by(10) {
+        let mut control = Loop::settled(&json!({}));
+        let beside_others = |control: &mut Loop| control.read(30.0 + GAIN * control.rate() + wobble(control.at)).rate;
+        (0..readings).for_each(|_| _ = beside_others(&mut control));
+        (0..20).for_each(|_| _ = control.lose());
+        beside_others(&mut control);
+        assert_near(beside_others(&mut control), 100.0, 0.25);
     }
 }
 

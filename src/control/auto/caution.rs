@@ -33,8 +33,9 @@ pub struct Caution {
     /// The highest rate that was lately delivered, and when.
     trusted: f64,
     reached_at: Option<f64>,
-    /// What `trusted` does not fade below.
+    /// `trusted` fades below neither a share of itself nor the rate of the last few minutes.
     least_trusted: f64,
+    recent: f64,
     exploring: bool,
     /// Readings in a row that gave no sign of the rate.
     flat_readings: u8,
@@ -51,7 +52,8 @@ impl Caution {
         let lasts = TRUST_LASTS.0.max(TRUST_LASTS.1 * period);
         let reached_at = self.reached_at.unwrap_or(at);
         let stale_for = (at - reached_at - lasts).max(0.0);
-        let faded = (self.trusted * (-10.0 * stale_for / lasts).exp()).max(self.least_trusted);
+        self.recent = delivered.max(self.recent * STILL_TRUSTED.powf(period / lasts));
+        let faded = (self.trusted * (-10.0 * stale_for / lasts).exp()).max(self.least_trusted).max(self.recent);
         (self.delivered, self.exploring) = (delivered, delivered > 1.05 * self.trusted);
         self.trusted = delivered.max(faded);
         if delivered >= faded {

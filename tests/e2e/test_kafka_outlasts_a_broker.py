@@ -72,21 +72,32 @@ def test_no_message_is_skipped_when_a_log_is_truncated(cluster, gaardrail, new_d
     topics, second = cluster
     topics.create(name="__consumer_offsets", replicas=[[1]])
     # Each log goes from 200 messages back to 100, and then grows to `end` while its drain is
-    # stopped or running. The last has its commit restored too, so only the table knows of 200.
+    # stopped or running. Two got to 200 without reading: from `latest`, and by what the table had
+    # stored. The last has its commit restored too, so only the table knows of 200.
     cases = [
         (guarantee, end, state)
         for guarantee in ("atLeastOnce", "exactlyOnce")
         for end, state in [(150, "stopped"), (300, "stopped"), (300, "running")]
-    ] + [("exactlyOnce", 150, "restored")]
+    ] + [
+        ("exactlyOnce", 300, "latest"),
+        ("exactlyOnce", 300, "passed"),
+        ("exactlyOnce", 150, "restored"),
+    ]
     logs = [topics.create(replicas=[[2]]) for _ in cases]
     sinks, runs = [KafkaSink(gaardrail, new_database("postgres")) for _ in cases], []
-    for topic, sink, (guarantee, *_) in zip(logs, sinks, cases, strict=True):
+    for topic, sink, (guarantee, _, state) in zip(logs, sinks, cases, strict=True):
         fill(topic, range(100), 0)
         shutil.copytree(second.directory / "data" / f"{topic.name}-0", tmp_path / topic.name)
         fill(topic, range(100, 200), 0)
-        runs.append(sink.drain(topic.spec(), delivery={"guarantee": guarantee}))
+        start = "latest" if state == "latest" else "earliest"
+        runs.append(sink.drain(topic.spec(startAt=start), delivery={"guarantee": guarantee}))
     for topic, run, (*_, state) in zip(logs, runs, cases, strict=True):
         wait_until(lambda topic=topic: topic.lag() == 0)
+        if state == "passed":
+            run.stop()
+            topic.commit({0: 100})
+            run.start()
+            wait_until(lambda topic=topic: topic.lag() == 0)
         if state != "running":
             run.stop()
         if state == "restored":
@@ -103,8 +114,8 @@ def test_no_message_is_skipped_when_a_log_is_truncated(cluster, gaardrail, new_d
         fill(topic, range(1100, 1000 + end), 0)
         run.start()
 
-    for topic, sink, run, (_, end, _) in zip(logs, sinks, runs, cases, strict=True):
-        sink.expect([*range(200), *range(1100, 1000 + end)])
+    for topic, sink, run, (_, end, state) in zip(logs, sinks, runs, cases, strict=True):
+        sink.expect([*range(0 if state == "latest" else 200), *range(1100, 1000 + end)])
         wait_until(lambda run=run: "LogTruncated" in run.logs())
         wait_until(lambda topic=topic, end=end: topic.committed() == {0: end})
 

@@ -79,3 +79,20 @@ def test_a_slow_statement_still_commits_often_and_within_its_timeout(database, n
     run = sink.start({"statement": f"INSERT INTO t SELECT {pause}", "timeout": "2s"})
     assert wait_until(lambda: database.count("t")) < 250
     assert run.metric("gaardrail_retries_total") == 0
+
+
+def test_a_script_that_times_out_does_not_run_on_beside_its_retry(database, new_sink):
+    database.execute("CREATE TABLE t (id int)")
+    if database.kind == "postgres":
+        statement = "INSERT INTO t SELECT 1 FROM pg_sleep($1)"
+        asleep = "pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
+    else:
+        statement = "INSERT INTO t SELECT sleep(?)"
+        asleep = "information_schema.processlist WHERE db = database() AND state = 'User sleep'"
+    sink = new_sink(database)
+    sink.topic.produce([{"pause": 0 if n < 100 else 0.3} for n in range(500)])
+    run = sink.start({"statement": statement, "args": ["value.pause"], "timeout": "1s"}, workers=1)
+    wait_until(lambda: run.metric("gaardrail_retries_total"))
+    run.stop()
+    # Left to run, it would sleep for over half a minute.
+    wait_until(lambda: database.count(asleep) == 0, timeout=10)

@@ -11,7 +11,7 @@ use sqlx::{
 use super::{
     Database, Dialect, SqlError, Value,
     value::{mysql_arguments, postgres_arguments},
-    watchdog::Watchdog,
+    watchdog::{Victim, Watchdog},
 };
 
 /// The server ends a transaction that is silent for this long, so that a frozen process does not
@@ -118,15 +118,21 @@ impl Session {
         let facts = text_row!(facts);
         self.max_packet = facts.text(2).parse().unwrap_or(self.max_packet);
         let (timeout, number) = (self.timeout(), facts.text(1).split('-').next().unwrap_or_default());
-        let statement_limit = if facts.text(1).contains("MariaDB") {
-            self.version = format!("MariaDB {number}");
-            format!("max_statement_time = {}", timeout.as_secs_f64())
+        let is_mariadb = facts.text(1).contains("MariaDB");
+        let (product, identify, statement_limit) = if is_mariadb {
+            let identify = "SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id)";
+            ("MariaDB", identify, format!("max_statement_time = {}", timeout.as_secs_f64()))
         } else {
-            self.version = format!("MySQL {number}");
-            let server = self.first_rows("SELECT @@server_uuid", 1).await?.pop().unwrap_or_default();
-            self.watchdog.victim = facts.text(3).parse().ok().map(|id| (server.text(0).to_owned(), id));
-            format!("max_execution_time = {}", timeout.as_millis().min(u32::MAX.into()))
+            (
+                "MySQL",
+                "SELECT @@server_uuid",
+                format!("max_execution_time = {}", timeout.as_millis().min(u32::MAX.into())),
+            )
         };
+        self.version = format!("{product} {number}");
+        let server = (identify, self.first_rows(identify, 1).await?.pop().unwrap_or_default().text(0).to_owned());
+        let victim = |connection_id| Victim { connection_id, server, times_out_writes: is_mariadb };
+        self.watchdog.victim = facts.text(3).parse().ok().map(victim);
         self.limits = format!("SET wait_timeout = {}", IDLE_LIMIT.as_secs());
         // sqlx's handshake adds IGNORE_SPACE to the mode.
         let lock = (timeout.as_secs() / 2).max(1);

@@ -15,7 +15,7 @@ pub struct Commit {
     pub offset: i64,
     /// The topic's id, and after a truncation a dot and its time.
     pub stream: String,
-    /// The leader epoch of the last message before `offset`.
+    /// The leader epoch of the last message before `offset`, or of a leader that had that message.
     pub epoch: Option<i32>,
     /// Whether the log is known to have reached `offset`. Others can commit any number.
     pub was_reached: bool,
@@ -111,9 +111,9 @@ impl Lineage {
         self.epoch_before(offset).filter(|_| self.is_asking)
     }
 
-    /// Messages that are passed unread may be of any epoch.
-    pub fn forget_epochs(&mut self) {
-        self.epochs.clear();
+    /// Messages that are passed unread may be of any epoch up to the leader's own, which vouches for them all.
+    pub fn pass_unread(&mut self, leader_epoch: Option<i32>) {
+        self.epochs = leader_epoch.map(|epoch| (i64::MIN, epoch)).into_iter().collect();
     }
 
     fn epoch_before(&self, offset: i64) -> Option<i32> {

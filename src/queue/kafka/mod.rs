@@ -113,17 +113,18 @@ impl Queue for Kafka {
 
     async fn skip_to(&self, from: &Assignment, offset: i64) -> Result<(), Problem> {
         let (link, partition) = (self.link()?, from.partition);
-        let ends = link.ask(move |survey, _| survey.offsets_at(&[partition], Offset::End)).await?;
+        let ends = link.ask(move |survey, _| survey.places_at(&[partition], Offset::End)).await?;
         let (mut prefetch, mut lineages) = (link.prefetch.lock(), link.lineages.lock());
         let Some(lineage) = lineages.get_mut(&partition).filter(|_| from.claim.is_held()) else {
             return Err(left_group());
         };
         link.wake();
-        if let Some(&end) = ends.get(&partition).filter(|&&end| end < offset) {
+        let end = ends.get(&partition);
+        if let Some(&(end, _)) = end.filter(|&&(end, _)| end < offset) {
             lineage.truncated_at.get_or_insert(end);
             return Err(Problem::new("LogTruncated", "the target holds offsets past the end of the partition"));
         }
-        lineage.forget_epochs();
+        lineage.pass_unread(end.and_then(|&(_, epoch)| epoch));
         prefetch.skip_to(from, offset);
         Ok(())
     }

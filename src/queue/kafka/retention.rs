@@ -108,7 +108,7 @@ mod tests {
     use super::*;
 
     fn at(start: i64, position: i64, end: i64) -> Standings {
-        [(0, Standing { start, end, committed: None, position })].into()
+        [(0, Standing { start, end, leader_epoch: None, committed: None, position })].into()
     }
 
     #[test]

@@ -39,6 +39,7 @@ pub struct Standing {
     pub start: i64,
     /// The offset after the last message that is not part of an open transaction.
     pub end: i64,
+    pub leader_epoch: Option<i32>,
     pub committed: Option<i64>,
     /// Where a consumer would go on.
     pub position: i64,
@@ -47,6 +48,12 @@ pub struct Standing {
 impl Standing {
     pub fn lag(&self) -> i64 {
         (self.end - self.position).max(0)
+    }
+
+    /// What to commit where there is no commit. At the end no message may come to name an epoch.
+    pub fn first_commit(&self, topic_id: &str) -> Commit {
+        let epoch = self.leader_epoch.filter(|_| self.position == self.end && self.end > 0);
+        Commit { epoch, was_reached: epoch.is_some(), ..Commit::first(topic_id, self.position) }
     }
 }
 
@@ -121,7 +128,7 @@ impl Survey<'_> {
             return Err(self.explain(Code::GroupAuthorizationFailed));
         }
         let commits = self.checked(commits)?;
-        let ends = self.offsets_at(&led, Offset::End)?;
+        let ends = self.places_at(&led, Offset::End)?;
 
         let mut history = history.lock();
         history.note_topic(&topic.id);
@@ -140,10 +147,10 @@ impl Survey<'_> {
             return Err(problem);
         }
         let standing = |partition: i32| {
-            let (&start, &end) = starts.get(&partition).zip(ends.get(&partition))?;
+            let (&start, &(end, leader_epoch)) = starts.get(&partition).zip(ends.get(&partition))?;
             let committed = committed.get(&partition).map(|commit| commit.offset);
             let position = committed.unwrap_or(if from_end { end } else { start }).max(start);
-            Some((partition, Standing { start, end, committed, position }))
+            Some((partition, Standing { start, end, leader_epoch, committed, position }))
         };
         let standings = led.into_iter().map(standing).collect::<Option<_>>();
         Ok((standings.ok_or_else(|| self.explain(Code::LeaderNotAvailable))?, committed))
@@ -160,16 +167,22 @@ impl Survey<'_> {
 
     /// `at` is either end, or a time in milliseconds. A partition with nothing that late is left out.
     pub fn offsets_at(self, partitions: &[i32], at: Offset) -> Result<Offsets, Problem> {
+        Ok(self.places_at(partitions, at)?.into_iter().map(|(partition, (offset, _))| (partition, offset)).collect())
+    }
+
+    /// As [`Self::offsets_at`], each with its leader epoch. That of the end is the leader's own.
+    pub fn places_at(self, partitions: &[i32], at: Offset) -> Result<BTreeMap<i32, (i64, Option<i32>)>, Problem> {
         if partitions.is_empty() {
-            return Ok(Offsets::new());
+            return Ok(BTreeMap::new());
         }
         let asked = list(&self.settings.spec.topic, partitions.iter().map(|&partition| (partition, at)));
         let found = self.checked(self.consumer.offsets_for_times(asked, REQUEST_TIMEOUT))?;
-        let offsets = found.elements().into_iter().filter_map(|element| match element.offset() {
-            Offset::Offset(offset) => Some((element.partition(), offset)),
+        let elements = found.elements().into_iter().zip(native::epochs(&found));
+        let places = elements.filter_map(|(element, epoch)| match element.offset() {
+            Offset::Offset(offset) => Some((element.partition(), (offset, epoch))),
             _ => None,
         });
-        Ok(offsets.collect())
+        Ok(places.collect())
     }
 
     pub fn explain(self, code: Code) -> Problem {

@@ -74,6 +74,8 @@ impl<'a> Series<'a> {
             // The statement may end in a comment.
             let _ = write!(script, "PREPARE gaardrail AS {}\n;", self.sql);
         }
+        // As one statement, the whole block is stopped by the server's timeout.
+        script += "DO $block$ BEGIN ";
         let mut texts = Vec::new();
         for values in messages {
             let arguments = values.iter().map(|value| {
@@ -82,8 +84,9 @@ impl<'a> Series<'a> {
                 texts.push(Some(text));
                 format!("current_setting('gaardrail.v{}')", texts.len())
             });
-            execute(&mut script, "(", arguments, ")");
+            let _ = write!(script, "EXECUTE $${}$$;", execute("(", arguments, ")"));
         }
+        script += "END $block$";
         let bind = "SELECT count(set_config('gaardrail.v' || n, v, true)) FROM unnest($1) WITH ORDINALITY AS s (v, n)";
         session.execute_arrays(bind, &[texts]).await?;
         Ok(script)
@@ -103,7 +106,7 @@ impl<'a> Series<'a> {
                 casts.push(format!("@gaardrail_n{at} = CAST(@gaardrail_{at} AS {kind})"));
                 format!("@gaardrail_n{at}")
             });
-            execute(&mut script, " USING ", arguments, "");
+            let _ = write!(script, "{};", execute(" USING ", arguments, ""));
         }
         // In powers of two, so that few statements need preparing.
         texts.resize(texts.len().next_power_of_two(), Value::Null);
@@ -116,11 +119,7 @@ impl<'a> Series<'a> {
     }
 }
 
-fn execute(script: &mut String, open: &str, arguments: impl Iterator<Item = String>, close: &str) {
-    *script += "EXECUTE gaardrail";
-    let arguments: Vec<_> = arguments.collect();
-    if !arguments.is_empty() {
-        script.extend([open, &arguments.join(","), close]);
-    }
-    script.push(';');
+fn execute(open: &str, arguments: impl Iterator<Item = String>, close: &str) -> String {
+    let arguments = arguments.collect::<Vec<_>>().join(",");
+    if arguments.is_empty() { "EXECUTE gaardrail".into() } else { format!("EXECUTE gaardrail{open}{arguments}{close}") }
 }

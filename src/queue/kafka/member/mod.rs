@@ -21,7 +21,7 @@ use rdkafka::{
 use super::{
     client::{self, Event, list, list_of},
     commits::Commits,
-    lineage::{Commit, Lineage},
+    lineage::{Commit, Lineage, Positions},
     link::Link,
     native::{self, Topic},
     problems::code_of,
@@ -186,14 +186,16 @@ impl<'a> Member<'a> {
 
         // The first member pins `latest` for all, as a partition with no commit then counts as new.
         let pins_all = self.link.settings.spec.start_at == StartAt::Latest && commits.is_empty();
-        let first_positions = standings
+        let first_positions: Positions = standings
             .iter()
             .filter(|(partition, standing)| {
                 standing.committed.is_none() && (pins_all || partitions.contains(partition))
             })
-            .map(|(&partition, standing)| (partition, Commit::first(&topic.id, standing.position)));
+            .map(|(&partition, standing)| (partition, standing.first_commit(&topic.id)))
+            .collect();
+        commits.extend(first_positions.clone());
         self.commits.forget();
-        let committed = self.commits.commit(first_positions.collect(), 2 * REQUEST_TIMEOUT);
+        let committed = self.commits.commit(first_positions, 2 * REQUEST_TIMEOUT);
         committed.map_err(|code| match code {
             Code::RebalanceInProgress | Code::IllegalGeneration => End::Stale("the group changed as we joined it"),
             _ => End::Failed(self.survey.explain(code)),

@@ -180,6 +180,14 @@ fn auto_starts_small_whatever_the_ceiling_unless_it_is_given_a_start() {
 }
 
 #[test]
+fn auto_leaves_a_start_that_is_too_high_at_the_first_reading_that_shows_it() {
+    let mut control = Loop::new(&json!({"rate": {"initial": 400}}));
+    assert_eq!(control.read(10.0).rate, 400.0);
+    assert!(control.closed().rate < 220.0, "{}", control.rate());
+    control.settle();
+}
+
+#[test]
 fn auto_recovers_from_one_absurd_reading() {
     for absurd in [0.0, 100.0, 1e6, 1e300, -1e9] {
         let mut control = Loop::settled(&json!({}));

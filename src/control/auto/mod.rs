@@ -227,7 +227,9 @@ impl Auto {
 
         let outlook = self.belief.outlook(&now);
         self.prediction = outlook.load(self.output);
-        let rate = step.map(|step| step.rate.max(self.caution.floor(false, self.params.limits.max)));
+        let floor =
+            if measured < self.params.setpoint { self.caution.floor(false, self.params.limits.max) } else { 0.0 };
+        let rate = step.map(|step| step.rate.max(floor));
         if self.learnt.is_some() || outlook.gain() * delivered_rate > CLEAR_ANSWER * scale {
             self.take_stock(&outlook, measured, verdict);
         }
